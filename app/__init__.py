@@ -1,0 +1,1 @@
+"""The application: instrument state, calibration, jobs, the command line and the window."""

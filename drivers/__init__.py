@@ -1,0 +1,1 @@
+"""Cameras, stages and lasers behind three small protocols."""

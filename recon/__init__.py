@@ -1,0 +1,1 @@
+"""Optics, solvers, measurements and files. No Qt and no devices."""

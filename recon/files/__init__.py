@@ -1,0 +1,1 @@
+"""Image readers, rig files, the capture file and the exporters. None of it imports torch."""

@@ -1,0 +1,57 @@
+"""What a reconstruction gives back, during the run and at its end."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recon.rig import Rig
+from recon.settings import Settings
+from recon.version import __version__
+
+Map = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Maps cover `settings.region`, or else the whole frame, with one value per sensor pixel."""
+
+    optical_thickness_m: Map
+    """(y, x), at the longest wavelength, zero on the sample-free ground."""
+    phase_rad: Map
+    """(wavelength, y, x), wrapped to ±π, positive for a delay."""
+    intensity: Map
+    """(wavelength, y, x), relative to the illumination."""
+    trusted: NDArray[np.bool_]
+    """(y, x); False where the maps must not be measured."""
+    verdict: str
+    rig: Rig
+    """As solved: its distance is the refined one, where the solver refined it."""
+    settings: Settings
+    quantitative: bool = True
+    """False for a preview, whose numbers are not measurements even where `trusted` is True."""
+    misfit: float = float("nan")
+    """RMS difference between the measured and modelled holograms, in units of the noise."""
+    spread: Mapping[str, Map] = field(default_factory=dict)
+    """Standard deviation over seeds, by the name of the map's field and in its unit."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values that the solver found or used, such as the dispersion, the arm's phase and the device."""
+    seconds: float = 0.0
+    created: datetime = field(default_factory=lambda: datetime.now(UTC))
+    version: str = __version__
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    """From 0 to 1; it is 1 only for the last report, which holds the final result."""
+    stage: str
+    """What the solver is doing, in words for the operator."""
+    misfit: float
+    """As `Result.misfit`; NaN where it is not known yet."""
+    seconds_left: float | None
+    result: Result | None
+    """The picture so far. The same object is repeated until there is a newer one."""

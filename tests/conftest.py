@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session")
+def holograms():
+    """The folder of real holograms, which lies outside the project."""
+    folder = Path(__file__).resolve().parents[2] / "shared" / "holograms"
+    if not folder.is_dir():
+        pytest.skip("the real holograms are not in ../shared/holograms")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """Keep profiles, settings, logs and captures out of the user's own folders."""
+    monkeypatch.setenv("DUOHOLO_HOME", str(tmp_path_factory.mktemp("home")))
