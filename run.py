@@ -1,0 +1,165 @@
+"""Set up DuoHolo in .venv beside this file, then run it. Needs Python 3.11 or later and nothing else.
+
+    python run.py               open the window
+    python run.py test [ARGS]   lint, check types and run the tests; ARGS go to pytest
+    python run.py installer     build this system's installer in dist/
+    python run.py COMMAND ...   any duoholo command, such as: python run.py --help
+
+DUOHOLO_TORCH=cpu, cu126 or cu130 chooses the PyTorch build instead of the graphics card.
+"""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+TORCH_VERSION = "2.13.0"
+TORCH_BUILDS = ("cpu", "cu126", "cu130")
+
+QT_PACKAGES = """
+    fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libx11-xcb1 libxcb-cursor0
+    libxcb-glx0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 libxcb-render-util0 libxcb-shape0
+    libxcb-shm0 libxcb-sync1 libxcb-util1 libxcb-xfixes0 libxcb-xkb1 libxkbcommon-x11-0 libxkbcommon0
+"""
+EXTRA_PACKAGES = {
+    "test": "gcc gwyddion libc6-dev libgl1-mesa-dri libglx-mesa0 xauth xdotool xvfb",
+    "installer": "binutils",
+}
+CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
+
+
+def program(environment, name):
+    return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
+
+
+def succeeds(*command):
+    return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def missing_packages(wanted):
+    """Return the Debian packages that are neither installed nor provided under another name."""
+    rows = output("dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package} ${Provides}\n")
+    installed = " ".join(row for row in rows.splitlines() if row.startswith("installed "))
+    return sorted(set(wanted) - set(installed.replace(",", " ").split()))
+
+
+def install_system_packages(extra):
+    """Install what Debian and its relatives lack. Without the rights, return the line that does."""
+    if not shutil.which("apt-get"):
+        return None
+    wanted = (QT_PACKAGES + EXTRA_PACKAGES.get(extra, "")).split()
+    if not importlib.util.find_spec("ensurepip"):
+        wanted.append("python{}.{}-venv".format(*sys.version_info))
+    missing = missing_packages(wanted)
+    if not missing:
+        return None
+    install = ["apt-get", "install", "--yes", "--no-install-recommends", *missing]
+    rights = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
+    if not rights or (shutil.which("sudo") and succeeds(*rights, "true")):
+        print("Installing system packages:", *missing, flush=True)
+        succeeds(*rights, "apt-get", "update")
+        if subprocess.call([*rights, "env", "DEBIAN_FRONTEND=noninteractive", *install, "-qq"]) == 0:
+            return None
+    return "sudo apt-get update && sudo " + " ".join(install)
+
+
+def torch_build():
+    """CUDA 13 needs driver 580 and a Turing card; CUDA 12 needs driver 525 and runs from Maxwell on."""
+    chosen = os.environ.get("DUOHOLO_TORCH")
+    if chosen:
+        if chosen not in TORCH_BUILDS:
+            sys.exit(f"DUOHOLO_TORCH must be one of {', '.join(TORCH_BUILDS)}, not {chosen}.")
+        return chosen
+    try:
+        cards = output("nvidia-smi", "--query-gpu=driver_version,compute_cap", "--format=csv,noheader")
+        driver_version, capability = cards.splitlines()[0].split(",")
+        driver, capability = int(driver_version.split(".")[0]), float(capability)
+    except (OSError, IndexError, ValueError):
+        return "cpu"
+    if driver >= 580 and capability >= 7.5:
+        return "cu130"
+    return "cu126" if driver >= 525 and capability >= 5.0 else "cpu"
+
+
+def install_torch(pip):
+    """Name the build in the version, so that pip cannot take gigabytes of CUDA for a machine without it."""
+    if sys.platform == "darwin":
+        subprocess.run([*pip, f"torch=={TORCH_VERSION}"], check=True)
+        return
+    build = torch_build()
+    print(f"Installing PyTorch {TORCH_VERSION} ({build})", flush=True)
+    command = [*pip, f"torch=={TORCH_VERSION}+{build}"]
+    if not succeeds(*command):  # pip's own sources have it only where a mirror or wheel folder is set up
+        subprocess.run([*command, "--index-url", f"https://download.pytorch.org/whl/{build}"], check=True)
+
+
+def create_environment(environment):
+    """Make an environment that holds PyTorch, and return the start of its pip install command."""
+    python = program(environment, "python")
+    if not (shutil.which(python) and succeeds(python, "-m", "pip", "--version")):
+        subprocess.run([sys.executable, "-m", "venv", "--clear", str(environment)], check=True)
+    pip = [python, "-m", "pip", "install", "--disable-pip-version-check"]
+    if os.environ.get("DUOHOLO_TORCH") or not succeeds(python, "-m", "pip", "show", "torch"):
+        install_torch(pip)
+    return pip
+
+
+def set_up(environment, extra):
+    """Install the project, unless that was already done here for the same requirements."""
+    asked = f"{ROOT} {os.environ.get('DUOHOLO_TORCH', '')}".encode() + (ROOT / "pyproject.toml").read_bytes()
+    digest = hashlib.sha256(asked).hexdigest()
+    stamp = environment / f"duoholo-{extra or 'app'}.stamp"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"Setting up {environment}; the first time takes a few minutes.", flush=True)
+    pip = create_environment(environment)
+    subprocess.run([*pip, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT, check=True)
+    stamp.write_text(digest)
+
+
+def run_tests(environment, pytest_words):
+    """Run every check, also after one has failed, so that a single run shows all that is wrong."""
+    failed = []
+    for name, *words in (*CHECKS, ("pytest", *pytest_words)):
+        title = " ".join([name, *words])
+        print(f"== {title}", flush=True)
+        if subprocess.call([program(environment, name), *words], cwd=ROOT):
+            failed.append(title)
+    if failed:
+        print("Failed:", ", ".join(failed), file=sys.stderr)
+    return 1 if failed else 0
+
+
+def main(words):
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file meets whatever Python the machine has
+        sys.exit("DuoHolo needs Python 3.11 or later; this is {}.{}.".format(*sys.version_info))
+    environment = ROOT / ".venv"
+    extra = words[0] if words and words[0] in EXTRA_PACKAGES else None
+    line = install_system_packages(extra)
+    try:
+        set_up(environment, extra)
+    except subprocess.CalledProcessError:
+        sys.exit("The set-up failed for the reason above. Run this again to go on from there.")
+    finally:
+        if line:
+            print(f"Some system packages are missing. To install them:\n\n  {line}\n", file=sys.stderr)
+    if extra == "test":
+        return run_tests(environment, words[1:])
+    if extra == "installer":
+        return subprocess.call([program(environment, "python"), "-m", "installer.build"], cwd=ROOT)
+    return subprocess.call([program(environment, "duoholo"), *words])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
