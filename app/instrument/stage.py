@@ -1,0 +1,98 @@
+"""The stage's thread."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+
+from app.instrument.owner import Order, Owner
+from drivers.connect import open_stage
+from drivers.errors import DeviceError, DeviceLost, Stopped
+from drivers.protocols import ShouldStop, Stage, StageInfo, StageStatus
+from drivers.setup import StageSetup
+from drivers.simulated import Bench
+
+SETTLING_S = 0.1
+"""Allowed after a real move for the carriage and the camera on it to stop ringing."""
+
+
+class StageOwner(Owner[Stage]):
+    """A move's future gives the status at rest. `info` and `status` are None while there is no connection."""
+
+    def __init__(
+        self, setup: StageSetup, bench: Bench | None, order: Order, notify: Callable[[], None]
+    ) -> None:
+        super().__init__("Stage", order, notify)
+        self.setup, self._bench = setup, bench
+        self.info: StageInfo | None = None
+        self.status: StageStatus | None = None
+        self._stops = 0
+
+    def home(self) -> Future[StageStatus]:
+        return self._move(lambda stage, should_stop: stage.home(should_stop, self._show))
+
+    def move_to(self, position_m: float) -> Future[StageStatus]:
+        return self._move(lambda stage, should_stop: stage.move_to(position_m, should_stop, self._show))
+
+    def move_by(self, step_m: float) -> Future[StageStatus]:
+        return self._move(lambda stage, should_stop: stage.move_by(step_m, should_stop, self._show))
+
+    def set_velocity(self, velocity_m_per_s: float) -> Future[StageInfo]:
+        def work(stage: Stage) -> StageInfo:
+            stage.set_velocity(velocity_m_per_s)
+            self.info = stage.info
+            self.setup = replace(self.setup, velocity_m_per_s=stage.info.velocity_m_per_s)
+            return stage.info
+
+        return self._submit(work)
+
+    def stop(self) -> Future[None]:
+        """End the move under way and those queued, whose futures raise `Stopped`. Fit for any thread."""
+        with self._order.lock:
+            self._stops += 1
+            return self._submit(lambda stage: stage.stop())  # it may also be moving under its own wheel
+
+    def _move(self, motion: Callable[[Stage, ShouldStop], None]) -> Future[StageStatus]:
+        stops = self._stops
+
+        def should_stop() -> bool:
+            return self._stops != stops or self._closing
+
+        def work(stage: Stage) -> StageStatus:
+            if should_stop():
+                raise Stopped("The stage was stopped.")
+            try:
+                motion(stage, should_stop)
+            except DeviceLost:
+                self._stops += 1  # moves still queued must not run after a reconnection
+                raise
+            except DeviceError:
+                self._settle(stage)
+                raise
+            return self._settle(stage)
+
+        return self._change(work, should_stop)
+
+    def _settle(self, stage: Stage) -> StageStatus:
+        time.sleep(0.0 if self._bench else SETTLING_S)
+        self._show(status := stage.status())
+        return status
+
+    def _show(self, status: StageStatus) -> None:
+        if status != self.status:
+            self.status = status
+            self._notify()
+
+    def _open(self) -> Stage:
+        return open_stage(self.setup, self._bench)
+
+    def _describe(self, device: Stage) -> str:
+        self.info = device.info
+        self._poll(device)
+        return device.info.model if self._bench else f"{device.info.model}, serial {device.info.serial}"
+
+    def _poll(self, device: Stage) -> None:
+        self._show(device.status())
+
+    def _forget(self) -> None:
+        self.info = self.status = None

@@ -1,0 +1,154 @@
+"""What the app asks of a camera, a stage and a laser, real or simulated.
+
+Calls block, each to a deadline, and raise `drivers.errors.DeviceError`. A device belongs to one thread; only
+`Stage.stop` may be called from another. Closing twice is harmless.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from recon.capture import Frame
+from recon.settings import Region
+
+ShouldStop = Callable[[], bool]
+
+
+def never() -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class CameraInfo:
+    """The camera and its settings, as read back from it."""
+
+    model: str
+    serial: str
+    sensor_shape: tuple[int, int]
+    region: Region
+    bit_depth: int
+    bayer_pattern: str | None
+    """Of the region's top-left pixels, as the camera claims; None for a mono sensor."""
+    exposure_s: float | None
+    """None, like the range, where the camera has no such control."""
+    exposure_range_s: tuple[float, float] | None
+    gain_db: float | None
+    gain_range_db: tuple[float, float] | None
+    pitch_m: float | None = None
+    details: Mapping[str, str] = field(default_factory=dict)
+    """The pixel format, the trigger, the pixel clock and the state of each automatic function."""
+    warnings: tuple[str, ...] = ()
+    """Processing that would not switch off."""
+
+
+class Camera(Protocol):
+    @property
+    def info(self) -> CameraInfo: ...
+
+    def set_exposure(self, exposure_s: float) -> None:
+        """Take the nearest exposure that the camera offers; refuse one outside its range."""
+
+    def set_gain(self, gain_db: float) -> None: ...
+
+    def set_region(self, region: Region | None) -> None:
+        """Read out the smallest region on the camera's grid that covers this one; None is the whole sensor.
+
+        The Bayer order stays that of the whole sensor.
+        """
+
+    def grab(self, *, fresh: bool = False) -> Frame:
+        """Return a complete frame of low-aligned raw counts, which the caller owns.
+
+        A `fresh` frame's exposure began after this call did. Any frame has the settings now in `info`.
+        """
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class StageInfo:
+    model: str
+    serial: str
+    limits_m: tuple[float, float]
+    velocity_m_per_s: float
+    top_velocity_m_per_s: float
+
+
+@dataclass(frozen=True)
+class StageStatus:
+    position_m: float | None
+    """None until the stage is homed, since its count means nothing before."""
+    moving: bool
+
+    @property
+    def homed(self) -> bool:
+        return self.position_m is not None
+
+
+Watcher = Callable[[StageStatus], None]
+
+
+class Stage(Protocol):
+    """Every move ends going up, which takes up the backlash. `watch` is told the status on the way."""
+
+    @property
+    def info(self) -> StageInfo: ...
+
+    def status(self) -> StageStatus: ...
+
+    def home(self, should_stop: ShouldStop = never, watch: Watcher | None = None) -> None: ...
+
+    def move_to(
+        self, position_m: float, should_stop: ShouldStop = never, watch: Watcher | None = None
+    ) -> None:
+        """Raise `NotHomed` or `OutOfTravel` before anything moves, and `Stopped` if it is stopped."""
+
+    def move_by(self, step_m: float, should_stop: ShouldStop = never, watch: Watcher | None = None) -> None:
+        """As `move_to`, but allowed before homing, when only the limit switches bound it."""
+
+    def set_velocity(self, velocity_m_per_s: float) -> None: ...
+
+    def stop(self) -> None:
+        """Stop at once, from any thread."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class LaserInfo:
+    model: str
+    serial: str
+    wavelength_m: float
+    """Nominal."""
+    power_range_w: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class LaserStatus:
+    on: bool
+    """Switched on: light is coming out, or may at any moment."""
+    set_power_w: float
+    power_w: float
+    """Measured."""
+    waiting: str = ""
+    """Why there is no light yet, such as the warm-up."""
+    problems: tuple[str, ...] = ()
+    """Faults, the key and the interlock, a sentence each."""
+
+
+class Laser(Protocol):
+    @property
+    def info(self) -> LaserInfo: ...
+
+    def status(self) -> LaserStatus: ...
+
+    def set_power(self, power_w: float, should_stop: ShouldStop = never) -> None:
+        """Never switches on. If the laser is on, return when the measured power has followed."""
+
+    def switch_on(self, should_stop: ShouldStop = never) -> None:
+        """Return when the light is at the set power. After a failure or a stop, the laser is as it was."""
+
+    def switch_off(self) -> None: ...
+
+    def close(self) -> None:
+        """Switch off if `switch_on` started the emission; a laser that was found on stays on."""

@@ -1,0 +1,219 @@
+"""Which devices a rig has and how they are set, as kept in its profile."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from recon.errors import InputError
+from recon.rig import BAYER_PATTERNS
+from recon.settings import Region
+
+CAMERA_DRIVERS = ("simulated", "genicam", "ueye")
+STAGE_DRIVERS = ("simulated", "kdc101")
+LASER_DRIVERS = ("simulated", "obis")
+SIMULATED_SAMPLES = ("lens", "step", "cells", "terraces", "target", "empty")
+TRAVEL_M = 25e-3
+TOP_VELOCITY_M_PER_S = 2.4e-3
+LARGEST_SIMULATED_SIDE = 4096
+
+
+def _require(holds: bool, otherwise: str) -> None:
+    if not holds:
+        raise InputError(otherwise)
+
+
+def _one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
+    _require(value in choices, f"The {what} {value!r} is not one of {', '.join(choices)}.")
+
+
+def _positive(what: str, value: float | None) -> None:
+    _require(value is None or 0 < value < math.inf, f"The {what} must be above zero, not {value}.")
+
+
+@dataclass(frozen=True)
+class CameraSetup:
+    driver: str = "simulated"
+    serial: str = ""
+    """Empty takes the only camera that there is."""
+    producer: str = ""
+    """GenICam: a .cti file; empty takes those in GENICAM_GENTL64_PATH."""
+    bit_depth: int | None = None
+    """None takes the deepest raw format."""
+    exposure_s: float | None = None
+    """None leaves the camera's own."""
+    gain_db: float | None = None
+    """None is the camera's neutral gain."""
+    region: Region | None = None
+    pixel_clock_hz: float | None = None
+    """uEye: None takes the camera's default."""
+
+    def __post_init__(self) -> None:
+        _one_of("camera driver", self.driver, CAMERA_DRIVERS)
+        _positive("exposure", self.exposure_s)
+        _positive("pixel clock", self.pixel_clock_hz)
+        _require(self.bit_depth in (None, 8, 10, 12, 14, 16), "The bit depth must be 8, 10, 12, 14 or 16.")
+
+
+@dataclass(frozen=True)
+class StageSetup:
+    driver: str = "simulated"
+    serial: str = ""
+    """Finds the controller on whichever port it has today; empty takes the only one."""
+    port: str = ""
+    """Needed only where the serial number cannot be read from the list of ports."""
+    counts_per_mm: float = 34554.96
+    """That of Kinesis for Z8 motors. Older software uses 34304, which is 0.73 % less."""
+    limits_m: tuple[float, float] = (0.0, TRAVEL_M)
+    velocity_m_per_s: float = 2e-3
+    approach_m: float = 50e-6
+    """The length of the upward run with which every move ends; it must exceed the backlash."""
+
+    def __post_init__(self) -> None:
+        _one_of("stage driver", self.driver, STAGE_DRIVERS)
+        _require(1e3 <= self.counts_per_mm <= 1e6, "Counts per millimetre must lie between 1000 and 1000000.")
+        _require(
+            0 <= self.limits_m[0] < self.limits_m[1] <= TRAVEL_M,
+            f"The stage's limits must lie within 0 to {TRAVEL_M * 1e3:g} mm, the lower one first.",
+        )
+        _require(
+            1e-5 <= self.velocity_m_per_s <= TOP_VELOCITY_M_PER_S,
+            f"The stage's velocity must lie between 0.01 and {TOP_VELOCITY_M_PER_S * 1e3:g} mm/s.",
+        )
+        _require(0 <= self.approach_m <= 1e-3, "The stage's final approach must lie between 0 and 1 mm.")
+
+
+@dataclass(frozen=True)
+class LaserSetup:
+    wavelength_m: float
+    driver: str = "simulated"
+    serial: str = ""
+    """Needed only to tell two lasers of one wavelength apart."""
+    port: str = ""
+    """Where to ask first. Coherent's other USB ports are asked next, as port names change."""
+    head: int | None = None
+    """Its number behind a controller, from 1."""
+    power_w: float | None = None
+    """None leaves the laser's own."""
+
+    def __post_init__(self) -> None:
+        _one_of("laser driver", self.driver, LASER_DRIVERS)
+        _require(
+            200e-9 <= self.wavelength_m <= 2e-6, "A laser's wavelength must lie between 200 and 2000 nm."
+        )
+        _require(self.head is None or self.head >= 1, "Laser heads are numbered from 1.")
+        _require(self.power_w is None or 0 <= self.power_w < math.inf, "A laser's power cannot be negative.")
+
+
+@dataclass(frozen=True)
+class BenchSetup:
+    """The simulated microscope, with the facts that a calibration has to find."""
+
+    sample: str = "lens"
+    shape: tuple[int, int] = (512, 512)
+    distance_m: float = 10e-3
+    """Where the stage starts."""
+    wavelengths_m: tuple[float, ...] = (647e-9, 485e-9)
+    reference_ratio: tuple[float, ...] = ()
+    """Empty for Gabor's geometry."""
+    reference_phase_rad: tuple[float, ...] = (1.1, -1.9)
+    focus_position_m: float = 12e-3
+    stage_direction: int = 1
+    """distance = stage_direction × (stage position − focus_position_m)"""
+    crosstalk: tuple[tuple[float, float, float], ...] = ((1.0, 0.14, 0.04), (0.05, 0.47, 0.9))
+    bayer_pattern: str = "RGGB"
+    """Empty for a mono sensor."""
+    claimed_pattern: str = ""
+    """What the camera reports, where that is not the truth."""
+    sensor_pitch_m: float = 5.5e-6
+    magnification: float = 20.0
+    numerical_aperture: float = 0.55
+    offset_px: tuple[float, float] = (0.0, 0.0)
+    """The sample's displacement (y, x) on the sensor."""
+    speed_px_per_s: float = 0.0
+    """Above zero the sample circles, at a radius of an eighth of the frame."""
+    homed: bool = True
+    stage_speedup: float = 4.0
+    """How much faster than a real one the stage runs."""
+    frame_rate_hz: float = 30.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _one_of("simulated sample", self.sample, SIMULATED_SAMPLES)
+        for pattern in filter(None, (self.bayer_pattern, self.claimed_pattern)):
+            _one_of("Bayer pattern", pattern, BAYER_PATTERNS)
+        _require(
+            min(self.shape) >= 16 and max(self.shape) <= LARGEST_SIMULATED_SIDE,
+            f"A simulated frame must have 16 to {LARGEST_SIMULATED_SIDE} pixels a side.",
+        )
+        colours = len(self.wavelengths_m)
+        _require(colours in (1, 2), "The simulated rig has one or two wavelengths.")
+        _require(
+            len(self.reference_ratio) in (0, colours)
+            and min(len(self.crosstalk), len(self.reference_phase_rad)) >= colours,
+            "The simulated arm's ratio and phase, and the crosstalk, need one entry per wavelength.",
+        )
+        _require(self.stage_direction in (1, -1), "The simulated stage's direction must be 1 or -1.")
+        _require(max(map(abs, self.offset_px)) <= 512, "The simulated sample moves 512 pixels at most.")
+        for name in (
+            "sensor_pitch_m",
+            "magnification",
+            "numerical_aperture",
+            "stage_speedup",
+            "frame_rate_hz",
+        ):
+            _positive(f"simulated rig's {name}", getattr(self, name))
+
+
+@dataclass(frozen=True)
+class Devices:
+    """`Devices()` is the simulated rig. Without a stage or lasers, the operator works them by hand."""
+
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+
+    camera: CameraSetup = CameraSetup()
+    stage: StageSetup | None = StageSetup()
+    lasers: tuple[LaserSetup, ...] = (LaserSetup(647e-9), LaserSetup(485e-9))
+    bench: BenchSetup = BenchSetup()
+    """Used only by the simulated rig."""
+
+    def __post_init__(self) -> None:
+        others = [*self.lasers, *filter(None, [self.stage])]
+        _require(
+            all((other.driver == "simulated") == self.simulated for other in others),
+            "A rig cannot mix simulated and real devices.",
+        )
+        wavelengths_nm = [round(laser.wavelength_m * 1e9) for laser in self.lasers]
+        _require(len(set(wavelengths_nm)) == len(wavelengths_nm), "Each laser needs a wavelength of its own.")
+
+    @property
+    def simulated(self) -> bool:
+        return self.camera.driver == "simulated"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return tables, lists and plain values without None, fit for JSON and TOML."""
+        tables: dict[str, Any] = _plain(asdict(self))
+        if not self.simulated:
+            del tables["bench"]
+        return tables
+
+    @staticmethod
+    def from_dict(tables: Mapping[str, Any]) -> "Devices":
+        """Undo `to_dict`. A stage or lasers that are not named are absent."""
+        from pydantic import TypeAdapter, ValidationError  # slow to import
+
+        try:
+            return TypeAdapter(Devices).validate_python({"stage": None, "lasers": (), **tables})
+        except ValidationError as errors:
+            error = errors.errors()[0]
+            if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
+                raise cause from None
+            name = ".".join(map(str, error["loc"]))
+            reason = "there is no such setting" if "unexpected" in error["type"] else error["msg"].lower()
+            raise InputError(f"The device setting {name} cannot be used: {reason}.") from None
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items() if item is not None}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
