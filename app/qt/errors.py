@@ -1,0 +1,71 @@
+"""Messages and questions. None of them blocks the event loop."""
+
+import logging
+import traceback
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
+
+from app.folders import log_folder
+from recon.errors import DuoHoloError
+
+_log = logging.getLogger(__name__)
+_MOST_OPEN_ERRORS = 3
+
+
+class ErrorDialog(QMessageBox):
+    """Not modal, so that Stop stays within reach while it is open."""
+
+
+def describe(error: BaseException) -> str:
+    """Return one sentence for the operator."""
+    if isinstance(error, DuoHoloError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return "The computer ran out of memory. Choose a smaller region, or close other programs."
+    return "DuoHolo met an unexpected error. Captures and results that were saved are safe."
+
+
+def show_error(parent: QWidget | None, error: BaseException) -> None:
+    """Log an error and show it, unless the same message is on the screen already."""
+    expected = isinstance(error, DuoHoloError | OSError | MemoryError)
+    text = describe(error)
+    _log.error("%s", text, exc_info=None if isinstance(error, DuoHoloError) else error)
+    shown = [w.text() for w in QApplication.topLevelWidgets() if isinstance(w, ErrorDialog) and w.isVisible()]
+    if text in shown or len(shown) >= _MOST_OPEN_ERRORS:
+        return
+    dialog = ErrorDialog(parent.window() if parent else QApplication.activeWindow())
+    _fill(dialog, text, QMessageBox.Icon.Warning if expected else QMessageBox.Icon.Critical)
+    if not expected:
+        dialog.setInformativeText(f"The log is in {log_folder()}.")
+        dialog.setDetailedText("".join(traceback.format_exception(error)))
+    dialog.setStandardButtons(QMessageBox.StandardButton.Ok)
+    dialog.setModal(False)
+    dialog.show()
+    _orphans.add(dialog)
+    dialog.finished.connect(lambda: _orphans.discard(dialog))
+
+
+_orphans: set[ErrorDialog] = set()
+"""Keeps dialogs without a parent alive while they are open."""
+
+
+def confirm(parent: QWidget, question: str, action_text: str, on_yes: Callable[[], object]) -> None:
+    """Ask before acting. Enter and Escape both mean no."""
+    dialog = QMessageBox(parent.window())
+    _fill(dialog, question, QMessageBox.Icon.Question)
+    yes = dialog.addButton(action_text, QMessageBox.ButtonRole.AcceptRole)
+    dialog.setDefaultButton(dialog.addButton(QMessageBox.StandardButton.Cancel))
+    dialog.finished.connect(lambda: dialog.clickedButton() is yes and on_yes())
+    dialog.open()
+
+
+def _fill(dialog: QMessageBox, text: str, picture: QMessageBox.Icon) -> None:
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("DuoHolo")
+    dialog.setTextFormat(Qt.TextFormat.PlainText)
+    dialog.setIcon(picture)
+    dialog.setText(text)

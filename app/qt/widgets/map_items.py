@@ -1,0 +1,135 @@
+"""What is drawn over and beside a map, at a constant size on the screen."""
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform
+from PySide6.QtWidgets import QWidget
+
+from app.qt.theme import BACKGROUND, MUTED
+from app.qt.widgets.units import format_length, round_length
+
+
+class Hatching(pg.GraphicsObject):  # type: ignore[misc]
+    """Dims and hatches the pixels of a mask."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._mask = QImage()
+        self.covered_share = 0.0
+
+    def set_mask(self, mask: NDArray[np.bool_] | None) -> None:
+        self.prepareGeometryChange()
+        self.covered_share = 0.0 if mask is None else np.count_nonzero(mask) / mask.size
+        self._mask = QImage()
+        if mask is not None and self.covered_share:
+            alpha = np.ascontiguousarray(mask, np.uint8) * np.uint8(255)
+            rows, columns = mask.shape
+            self._mask = QImage(alpha.data, columns, rows, columns, QImage.Format.Format_Alpha8).copy()
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(self._mask.rect())
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self._mask.isNull():
+            return
+        layer = QImage(painter.window().size(), QImage.Format.Format_ARGB32_Premultiplied)
+        layer.fill(0)
+        with QPainter(layer) as stencil:
+            stencil.setTransform(painter.worldTransform())
+            stencil.drawImage(0, 0, self._mask)
+            stencil.resetTransform()
+            stencil.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
+            stencil.fillRect(layer.rect(), QBrush(_stripes()))
+        painter.setWorldTransform(QTransform())
+        painter.drawImage(0, 0, layer)
+
+
+def _stripes() -> QImage:
+    tile = QImage(8, 8, QImage.Format.Format_ARGB32)
+    tile.fill(QColor(0, 0, 0, 110))
+    for x in range(8):
+        tile.setPixelColor(x, 7 - x, QColor(255, 255, 255, 170))
+    return tile
+
+
+class ScaleBar(pg.GraphicsObject):  # type: ignore[misc]
+    """A bar of a round length in the lower left corner of what is visible of an image."""
+
+    _MOST_PX = 110
+
+    def __init__(self, view_box: pg.ViewBox, image: pg.ImageItem) -> None:
+        super().__init__()
+        self._view_box, self._image = view_box, image
+        self._pitch_m: float | None = None
+        self.length_m = self.length_px = 0.0
+        self.setParentItem(view_box)
+        self.setZValue(100)
+        self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
+        view_box.sigTransformChanged.connect(self._follow)
+
+    def set_pitch(self, pitch_m: float | None) -> None:
+        self._pitch_m = pitch_m
+        self._follow()
+
+    def _follow(self) -> None:
+        box = self._view_box
+        self.setVisible(bool(self._pitch_m) and box.width() > 0)
+        if not self._pitch_m or box.width() <= 0:
+            return
+        screen_pitch_m = self._pitch_m * box.viewRect().width() / box.width()
+        self.length_m = round_length(self._MOST_PX * screen_pitch_m)
+        self.length_px = self.length_m / screen_pitch_m
+        seen = self._image.mapRectToItem(box, self._image.boundingRect()).intersected(box.rect())
+        self.setPos((box.rect() if seen.isEmpty() else seen).bottomLeft() + QPointF(8, -8))
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, -28, self._MOST_PX + 12, 28)
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        width = max(self.length_px, 50) + 12
+        painter.fillRect(QRectF(0, -28, width, 28), QColor(0, 0, 0, 140))
+        painter.fillRect(QRectF((width - self.length_px) / 2, -8, self.length_px, 3), QColor("white"))
+        painter.setPen(QColor("white"))
+        painter.drawText(
+            QRectF(0, -27, width, 18), Qt.AlignmentFlag.AlignCenter, format_length(self.length_m)
+        )
+
+
+class ColourBar(QWidget):
+    """The colour scale under a map, with round values in the map's unit."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFixedHeight(32)
+        self._strip = QImage()
+        self.levels = (0.0, 1.0)
+        self.unit = ""
+
+    def set_scale(self, table: NDArray[np.uint8] | None, levels: tuple[float, float], unit: str) -> None:
+        self.levels, self.unit = levels, unit
+        self._strip = QImage()
+        if table is not None:
+            self._strip = QImage(table.tobytes(), len(table), 1, QImage.Format.Format_RGB888).copy()
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(BACKGROUND))
+            if self._strip.isNull():
+                return
+            unit_px = self.fontMetrics().horizontalAdvance(self.unit) + 8
+            width = max(min(self.width() - 40 - unit_px, 440), 1)
+            bar = QRectF((self.width() - width - unit_px) / 2, 5, width, 7)
+            painter.drawImage(bar, self._strip)
+            painter.setPen(QColor(MUTED))
+            painter.drawText(QPointF(bar.right() + 8, bar.bottom() + 1), self.unit)
+            low, high = self.levels
+            step = round_length((high - low) / max(2, width / 110))
+            for tick in np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0:
+                x = bar.left() + width * float(tick - low) / (high - low)
+                painter.drawLine(QPointF(x, bar.bottom()), QPointF(x, bar.bottom() + 2))
+                painter.drawText(QRectF(x - 40, 15, 80, 15), Qt.AlignmentFlag.AlignCenter, f"{tick:g}")

@@ -1,0 +1,201 @@
+"""One map with its colour bar, scale bar, hatching and cursor read-out."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+
+from app.qt.theme import BACKGROUND
+from app.qt.widgets.controls import Line
+from app.qt.widgets.map_items import ColourBar, Hatching, ScaleBar
+
+_COLOUR_MAPS = {"viridis": "viridis", "grey": "CET-L1", "cyclic": "CET-C2", "heat": "inferno"}
+_LEVEL_SAMPLES = 256**2
+
+
+@cache
+def _colour_table(colours: str) -> NDArray[np.uint8]:
+    table: NDArray[np.uint8] = pg.colormap.get(_COLOUR_MAPS[colours]).getLookupTable(nPts=256, alpha=False)
+    return table
+
+
+def auto_levels(values: NDArray[Any], trusted: NDArray[np.bool_] | None = None) -> tuple[float, float]:
+    """Return a colour range that spans the trusted values, but for a few outliers."""
+    stride = max(1, int((values.size / _LEVEL_SAMPLES) ** 0.5)) | 1  # odd, to meet every Bayer colour
+    sample = values[::stride, ::stride]
+    usable = np.isfinite(sample)
+    if trusted is not None and (usable & trusted[::stride, ::stride]).mean() > 0.05:
+        usable &= trusted[::stride, ::stride]
+    if not usable.any():
+        return 0.0, 1.0
+    low, high = (float(level) for level in np.percentile(sample[usable], (0.02, 99.98)))
+    return (low, high) if high > low else (low - 0.5, low + 0.5)
+
+
+class MapView(QWidget):
+    """View coordinates are sensor pixels, with y downward. A double click fits the map to the view."""
+
+    def __init__(self, title: str = "") -> None:
+        super().__init__()
+        self.values: NDArray[Any] | None = None
+        self._trusted: NDArray[np.bool_] | None = None
+        self._pitch_m: float | None = None
+        self._extent = QRectF()
+        self._pointer: QPointF | None = None
+        self._fitted = True
+        self._linked: list[MapView] = []
+
+        self.view_box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.0)
+        self.view_box.disableAutoRange()
+        self.canvas = pg.GraphicsView()
+        self.canvas.setCentralItem(self.view_box)
+        self.image = pg.ImageItem(autoDownsample=True)
+        self._overlay = pg.ItemGroup()
+        self.hatching = Hatching()
+        self.view_box.addItem(self.image)
+        self.view_box.addItem(self._overlay, ignoreBounds=True)
+        self.hatching.setParentItem(self._overlay)
+        self.scale_bar = ScaleBar(self.view_box, self.image)
+        self.colour_bar = ColourBar()
+        self.title = Line(title)
+        self.readout = Line(role="muted")
+        self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._lay_out()
+
+        self.canvas.scene().sigMouseMoved.connect(self._moved)
+        self.canvas.scene().sigMouseClicked.connect(self._clicked)
+        self.view_box.sigRangeChangedManually.connect(self._zoomed)
+        self.view_box.sigResized.connect(self._resized)
+        self.clear()
+
+    def _lay_out(self) -> None:
+        self.setAutoFillBackground(True)
+        palette = self.palette()
+        palette.setColor(QPalette.ColorRole.Window, QColor(BACKGROUND))
+        self.setPalette(palette)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(140, 140)
+        self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        header = QHBoxLayout()
+        header.setContentsMargins(8, 5, 8, 4)
+        header.addWidget(self.title)
+        header.addWidget(self.readout, 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addLayout(header)
+        layout.addWidget(self.canvas, 1)
+        layout.addWidget(self.colour_bar)
+
+    def show_map(
+        self,
+        values: NDArray[Any],
+        *,
+        unit: str = "",
+        pitch_m: float | None = None,
+        colours: str = "viridis",
+        levels: tuple[float, float] | None = None,
+        trusted: NDArray[np.bool_] | None = None,
+        origin: tuple[int, int] = (0, 0),
+        binning: int = 1,
+    ) -> None:
+        """Show (y, x) values in `unit`, or (y, x, 3) bytes.
+
+        `origin` is the x and y of the first value on the sensor. A value covers `binning` pixels a side.
+        """
+        self.values, self._trusted, self._pitch_m = values, trusted, pitch_m
+        table = None if values.ndim == 3 else _colour_table(colours)
+        levels = levels or ((0.0, 255.0) if table is None else auto_levels(values, trusted))
+        self.image.setImage(values, levels=levels, lut=table)
+        self.colour_bar.set_scale(table, levels, unit)
+        self.hatching.set_mask(None if trusted is None else ~trusted)
+        extent = QRectF(*origin, values.shape[1] * binning, values.shape[0] * binning)
+        self.image.setRect(extent)
+        self._overlay.setPos(*origin)
+        if extent != self._extent:
+            self._extent = extent
+            self.fit()
+        self.scale_bar.set_pitch(pitch_m)
+        self._read_out()
+
+    def clear(self) -> None:
+        self.values = self._trusted = None
+        self.image.clear()
+        self.hatching.set_mask(None)
+        self.scale_bar.set_pitch(None)
+        self.colour_bar.set_scale(None, (0.0, 1.0), "")
+        self._read_out()
+
+    def set_title(self, text: str) -> None:
+        self.title.show_text(text)
+
+    def add_item(self, item: QGraphicsItem) -> None:
+        """Draw an item, such as a region, whose coordinates are the pixels of the map itself."""
+        item.setParentItem(self._overlay)
+        item.setZValue(10)
+
+    def remove_item(self, item: QGraphicsItem) -> None:
+        if item.scene() is not None:
+            self.canvas.scene().removeItem(item)
+
+    def fit(self) -> None:
+        for view in (self, *self._linked):
+            view._fitted = True
+            view._resized()
+
+    def zoom_one_to_one(self) -> None:
+        """Give each sensor pixel one pixel of the screen."""
+        seen = QRectF(QPointF(), self.view_box.size() * self.devicePixelRatioF())
+        seen.moveCenter(self.view_box.viewRect().center())
+        self.view_box.setRange(seen, padding=0)
+        self._zoomed()
+
+    def point_at(self, point: QPointF) -> None:
+        self._pointer = point
+        self._read_out()
+
+    def _zoomed(self) -> None:
+        self._fitted = False
+        for view in self._linked:
+            view._fitted = False
+            view.view_box.setRange(self.view_box.targetRect(), padding=0)
+
+    def _resized(self) -> None:
+        if self._fitted and not self._extent.isEmpty():
+            self.view_box.setRange(self._extent, padding=0.005)
+
+    def _clicked(self, event: Any) -> None:
+        if event.double():
+            self.fit()
+
+    def _moved(self, scene_point: QPointF) -> None:
+        point = self.view_box.mapSceneToView(scene_point)
+        for view in (self, *self._linked):
+            view.point_at(point)
+
+    def _read_out(self) -> None:
+        point, extent = self._pointer, self._extent
+        if self.values is None or point is None or not extent.contains(point):
+            self.readout.setText("")
+            return
+        rows, columns = self.values.shape[:2]
+        y = min(int((point.y() - extent.y()) / extent.height() * rows), rows - 1)
+        x = min(int((point.x() - extent.x()) / extent.width() * columns), columns - 1)
+        text = " ".join(f"{value:.4g}" for value in np.atleast_1d(self.values[y, x]))
+        text = f"{text} {self.colour_bar.unit}".strip()
+        if self._trusted is not None and not self._trusted[y, x]:
+            text += " (untrusted)"
+        scale, unit = (self._pitch_m * 1e6, "µm") if self._pitch_m else (1.0, "px")
+        self.readout.setText(f"{text}  at {point.x() * scale:.1f}, {point.y() * scale:.1f} {unit}")
+
+
+def link_views(*views: MapView) -> None:
+    """Make zoom, pan and the cursor in any of these views act in all of them."""
+    for view in views:
+        view._linked = [other for other in views if other is not view]

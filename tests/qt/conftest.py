@@ -1,0 +1,1 @@
+from tests.qt.fixtures import *  # noqa: F403
