@@ -1,8 +1,13 @@
 """The optics and the sensor that a hologram was recorded with."""
 
+import math
 from dataclasses import dataclass
 
+from recon.errors import InputError
+
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
+LEAST_DEFOCUS_RAD = 1.0
+"""Below this phase at the finest recorded detail, a clear sample leaves next to no fringes."""
 
 
 def beat_wavelength_m(first_m: float, second_m: float) -> float:
@@ -10,9 +15,18 @@ def beat_wavelength_m(first_m: float, second_m: float) -> float:
     return first_m * second_m / abs(first_m - second_m)
 
 
+def _check_range(key: str, value: float, lowest: float, highest: float, unit: str = "") -> None:
+    if not lowest <= float(f"{value:.12g}") <= highest:
+        advice = f" {unit}; check its unit" if unit else ""
+        raise InputError(f"{key} is {value:g}, but must lie between {lowest:g} and {highest:g}{advice}.")
+
+
 @dataclass(frozen=True)
 class Rig:
-    """Per-wavelength fields follow the order of `wavelengths_m`, which may be either way round."""
+    """Per-wavelength fields follow the order of `wavelengths_m`, which may be either way round.
+
+    Messages name each field as the rig file does, in the unit that the operator typed.
+    """
 
     wavelengths_m: tuple[float, ...]
     sensor_pitch_m: float
@@ -29,6 +43,85 @@ class Rig:
     bit_depth: int | None = None
     crosstalk: tuple[tuple[float, float, float], ...] | None = None
     """The R, G and B response to each laser."""
+
+    def __post_init__(self) -> None:
+        self._check_lasers()
+        _check_range("camera_pixel_um", self.sensor_pitch_m * 1e6, 0.01, 100, "µm")
+        _check_range("distance_mm", self.distance_m * 1e3, -1000, 1000, "mm")
+        _check_range("magnification", self.magnification, 0.01, 1000)
+        _check_range("medium_index", self.medium_index, 1, 4)
+        if self.numerical_aperture is not None:
+            _check_range("numerical_aperture", self.numerical_aperture, 0.001, 1.7)
+        self._check_thickness_range()
+        self._check_sensor()
+
+    def _check_lasers(self) -> None:
+        count = len(self.wavelengths_m)
+        if count not in (1, 2):
+            raise InputError(f"wavelengths_nm must hold one or two wavelengths, not {count}.")
+        for wavelength_m in self.wavelengths_m:
+            _check_range("wavelengths_nm", wavelength_m * 1e9, 200, 2500, "nm")
+        if count == 2 and abs(self.wavelengths_m[0] - self.wavelengths_m[1]) < 0.1e-9:
+            raise InputError("wavelengths_nm holds the same wavelength twice; give it once.")
+        if len(self.reference_ratio) not in (0, count):
+            raise InputError(f"reference_ratio must hold one value per wavelength, which makes {count}.")
+        for ratio in self.reference_ratio:
+            _check_range("reference_ratio", ratio, 0, 100)
+
+    def _check_thickness_range(self) -> None:
+        if self.thickness_range_m is None:
+            return
+        ends_nm = [end_m * 1e9 for end_m in self.thickness_range_m]
+        if len(ends_nm) != 2 or not ends_nm[0] < ends_nm[1]:
+            raise InputError("thickness_range_nm must be two numbers, the lower one first.")
+        width_nm, widest_nm = ends_nm[1] - ends_nm[0], self.unambiguous_m * 1e9
+        if width_nm < 10:
+            raise InputError(f"thickness_range_nm is only {width_nm:g} nm wide; check its unit.")
+        if width_nm > 1.05 * widest_nm:  # room for rounding by hand
+            raise InputError(
+                f"thickness_range_nm is {width_nm:g} nm wide, "
+                f"but this rig tells steps apart over only {widest_nm:.0f} nm."
+            )
+
+    def _check_sensor(self) -> None:
+        if self.bayer_pattern not in (None, *BAYER_PATTERNS):
+            raise InputError(
+                f"bayer_pattern is {self.bayer_pattern!r}, but must be one of {', '.join(BAYER_PATTERNS)}."
+            )
+        if self.bit_depth is not None:
+            _check_range("bit_depth", self.bit_depth, 8, 32)
+        if self.crosstalk is None:
+            return
+        if [len(row) for row in self.crosstalk] != [3] * len(self.wavelengths_m):
+            raise InputError("crosstalk must hold one row per wavelength, each with R, G and B.")
+        for row in self.crosstalk:
+            # A measured response may fall a little below zero.
+            if not (all(map(math.isfinite, row)) and max(row) > 0 and min(row) >= -0.1 * max(row)):
+                raise InputError(f"crosstalk holds the row {list(row)}, but responses must be positive.")
+        directions = [[value / math.hypot(*row) for value in row] for row in self.crosstalk]
+        if len(directions) == 2 and math.dist(*directions) < 0.02:
+            raise InputError("crosstalk gives both lasers the same colour, so they cannot be told apart.")
+
+    def check_fringes(self, shape: tuple[int, int]) -> None:
+        """Refuse optics that cannot make a usable hologram on a sensor of (rows, columns).
+
+        Building a rig does not check this, since a focus scan passes through zero distance.
+        """
+        given = f"distance_mm = {self.distance_m * 1e3:g} and camera_pixel_um = {self.sensor_pitch_m * 1e6:g}"
+        wavelength_m = max(self.wavelengths_m) / self.medium_index
+        sine = min(1.0, wavelength_m / (2 * self.sensor_pitch_m))
+        if self.numerical_aperture is not None:
+            sine = min(sine, self.numerical_aperture / (self.magnification * self.medium_index))
+            given = f"numerical_aperture = {self.numerical_aperture:g}, {given}"
+        defocus_rad = 2 * math.pi * abs(self.distance_m) / wavelength_m * (1 - math.sqrt(1 - sine**2))
+        if defocus_rad < LEAST_DEFOCUS_RAD:
+            raise InputError(f"With {given} the light hardly diffracts at all; check their units.")
+        first_ring_px = 2 * math.sqrt(wavelength_m * abs(self.distance_m)) / self.sensor_pitch_m
+        if first_ring_px > max(shape):
+            raise InputError(
+                f"With {given} the first fringe is {first_ring_px:.0f} pixels across, "
+                f"wider than the {shape[1]} × {shape[0]} frame; check their units."
+            )
 
     @property
     def sample_pitch_m(self) -> float:

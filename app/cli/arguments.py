@@ -1,0 +1,101 @@
+"""Arguments that several commands share, and the values that they stand for."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from recon.errors import InputError
+from recon.settings import METHODS, PRESETS, SAMPLES, Region, Settings
+
+if TYPE_CHECKING:
+    from recon.capture import Capture
+
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+
+def tell(note: str) -> None:
+    """Notes go to standard error, so that standard output holds only the answer."""
+    print(note, file=sys.stderr)
+
+
+def numbers(form: str, kind: Callable[[str], Any] = float) -> dict[str, Any]:
+    """The `type` and `metavar` of an argument of comma-separated numbers, such as "X,Y"."""
+
+    def parse(text: str) -> tuple[Any, ...]:
+        try:
+            values = tuple(kind(part) for part in text.split(","))
+        except ValueError:
+            values = ()
+        if len(values) != len(form.split(",")) or not all(map(math.isfinite, values)):
+            raise argparse.ArgumentTypeError(f"{text!r} is not of the form {form}")
+        return values
+
+    return {"type": parse, "metavar": form}
+
+
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace the output file if it exists")
+
+
+def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("optics and calibration").add_argument
+    add("--rig", type=Path, metavar="RIG.toml", help="the optics; a capture file holds its own")
+    add("--dark", type=Path, metavar="FILE", help="a frame with the lasers off")
+    add("--flat", type=Path, metavar="FILE", help="no sample, reference arm blocked")
+    add("--background", type=Path, metavar="FILE", help="no sample, both arms open")
+    add("--region", **numbers("X,Y,W,H", int), help="use only this rectangle, in pixels from the top left")
+    add("--variable", metavar="NAME", help="the hologram's name in a .mat file that holds several arrays")
+
+
+def add_capture_arguments(parser: argparse.ArgumentParser) -> None:
+    """HOLOGRAM and all that describes it; read them with `capture_from` and `region_from`."""
+    parser.add_argument("hologram", type=Path, metavar="HOLOGRAM", help="an image, or a capture file (.h5)")
+    parser.add_argument("--page", type=int, metavar="N", help="which page of a stack, counted from 1")
+    add_calibration_arguments(parser)
+
+
+def region_from(args: argparse.Namespace) -> Region | None:
+    return Region(*args.region) if args.region else None
+
+
+def _distance_m(text: str) -> float:
+    try:
+        return float(text) / 1e3
+    except ValueError:
+        raise InputError(f"--also takes a frame and its distance in mm, and {text!r} is no number.") from None
+
+
+def capture_from(args: argparse.Namespace) -> "Capture":
+    from recon.files.opening import open_capture
+
+    return open_capture(
+        args.hologram,
+        args.rig,
+        dark=args.dark,
+        flat=args.flat,
+        background=args.background,
+        also=[(file, _distance_m(distance)) for file, distance in getattr(args, "also", None) or ()],
+        page=args.page,
+        variable=args.variable,
+        tell=tell,
+    )
+
+
+def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
+    usual = Settings()
+    add = parser.add_argument_group("method").add_argument
+    add("--method", choices=METHODS, default=usual.method, help="default: %(default)s")
+    add("--preset", choices=PRESETS, default=usual.preset, help="paper: didh-net or paddh as published")
+    add("--sample", choices=SAMPLES, default=usual.sample, help="what it does to light; default: %(default)s")
+    add("--seed", type=int, default=usual.seed, metavar="N", help="default: %(default)s")
+    add("--device", metavar="cpu|cuda", help="default: the GPU, where there is one")
+    add("--prior", metavar="PATH", help="paddh's prior: a diffusers folder or a .pt file")
+    add("--repeats", type=int, default=usual.repeats, metavar="N", help="seeds that paddh averages")
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    names = ("method", "preset", "sample", "seed", "device", "prior", "repeats")
+    return Settings(region=region_from(args), **{name: getattr(args, name) for name in names})

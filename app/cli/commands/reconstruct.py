@@ -1,0 +1,81 @@
+"""Find the phase, thickness and intensity in a hologram, and save them beside its raw frames."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from app.cli import arguments
+from recon.errors import InputError
+
+if TYPE_CHECKING:
+    from recon.capture import Capture
+    from recon.result import Result
+    from recon.settings import Settings
+
+LONG_RUN_S = 10
+
+
+def register(commands: "arguments.Commands") -> None:
+    parser = commands.add_parser("reconstruct", help="turn a hologram into maps", description=__doc__)
+    arguments.add_capture_arguments(parser)
+    parser.add_argument(
+        "--also",
+        nargs=2,
+        action="append",
+        metavar=("FRAME", "DISTANCE_MM"),
+        help="a frame of the same scene at another distance; may be repeated",
+    )
+    arguments.add_settings_arguments(parser)
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="RESULT.h5",
+        help="the capture file to save; one that already holds these frames gains a result",
+    )
+    arguments.add_overwrite(parser)
+    parser.set_defaults(run=run)
+
+
+def _solve(capture: "Capture", settings: "Settings") -> "Result":
+    from tqdm import tqdm
+
+    from recon.methods import estimate_seconds, solve
+
+    if (seconds := estimate_seconds(capture, settings)) >= LONG_RUN_S:
+        about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+        arguments.tell(f"This will take about {about} on this machine; Ctrl+C cancels.")
+    # Drawn on a terminal only, so that a script's log holds nothing but sentences.
+    with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}| {desc}", disable=None, leave=False) as bar:
+        for progress in solve(capture, settings):
+            left_s = progress.seconds_left
+            bar.n = progress.fraction
+            bar.set_description_str(
+                progress.stage + (f", {tqdm.format_interval(left_s)} left" if left_s else "")
+            )
+    assert progress.result is not None
+    return progress.result
+
+
+def run(args: argparse.Namespace) -> None:
+    from recon.files import capture_file
+    from recon.files.disk import check_writable
+
+    settings = arguments.settings_from(args)
+    capture = arguments.capture_from(args)
+    out: Path = args.out or args.hologram
+    if not capture_file.is_capture_file(out):
+        raise InputError("Name the file to save with --out, ending in .h5.")
+    adding = capture_file.holds_frames_of(out, capture)
+    if not adding and out.resolve() == args.hologram.resolve():
+        raise InputError(f"The frames in {out} are never altered; save to another file with --out.")
+    adding = adding and not (args.overwrite and out.resolve() != args.hologram.resolve())
+    check_writable(out, overwrite=adding or args.overwrite)
+
+    result = _solve(capture, settings)
+    if adding:
+        index = capture_file.add_result(out, result)
+    else:
+        index = 0
+        capture_file.write_capture(out, capture, [result], overwrite=args.overwrite)
+    print(result.verdict)
+    print(f"Saved as result {index + 1} of {out} ({settings.method}, {result.seconds:.1f} s).")

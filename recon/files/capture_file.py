@@ -1,0 +1,182 @@
+"""The capture file: raw frames, calibration, results and measurements in one HDF5 file.
+
+HDF5 does not survive an interrupted write, so a file is never changed where it lies. Each save builds
+the whole new file in memory, and `disk.writing` puts it in the old one's place in one step.
+"""
+
+import io
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from recon.capture import Capture, Pixels
+from recon.errors import InputError
+from recon.files import layout
+from recon.files.disk import AnyPath, locked, reading, write_bytes
+from recon.result import Result
+from recon.rig import Rig
+from recon.settings import Settings
+
+CAPTURE_SUFFIXES = (".h5", ".hdf5")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a capture file holds, read without its pixels."""
+
+    name: str
+    notes: str
+    simulated: bool
+    rig: Rig
+    time: datetime | None
+    """When the first frame was exposed."""
+    results: tuple[Settings, ...]
+    """Oldest first; a result's index is its place here."""
+
+
+def is_capture_file(path: AnyPath) -> bool:
+    return Path(path).suffix.lower() in CAPTURE_SUFFIXES
+
+
+def captures_in(folder: AnyPath) -> list[Path]:
+    """The capture files of a folder by name, without the scratch file that a killed save may leave."""
+    return sorted(path for path in Path(folder).glob("[!.]*") if is_capture_file(path))
+
+
+@contextmanager
+def _opened(path: AnyPath) -> Iterator[h5py.File]:
+    path = Path(path)
+    # Windows cannot replace a file that is open, so there a save waits for the readers.
+    guard = locked(path) if os.name == "nt" else nullcontext()
+    with reading(path, "a DuoHolo capture file"), guard, h5py.File(path, locking=False) as file:
+        layout.check_format(path, file)
+        yield file
+
+
+@contextmanager
+def _changed(path: AnyPath) -> Iterator[h5py.File]:
+    path = Path(path)
+    with locked(path):
+        with _opened(path):
+            image = io.BytesIO(path.read_bytes())
+        with h5py.File(image, "r+") as file:
+            yield file
+        write_bytes(path, image.getbuffer(), overwrite=True)
+
+
+def write_capture(
+    path: AnyPath,
+    capture: Capture,
+    results: Sequence[Result] = (),
+    *,
+    calibration_in: AnyPath | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Save a new capture file.
+
+    `calibration_in` names an earlier file in the same folder, such as a time-lapse's first. Calibration
+    frames that it holds too are left there, and this file then needs it as a neighbour.
+    """
+    lender, lent = "", {}
+    if calibration_in is not None and Path(calibration_in).resolve().parent == Path(path).resolve().parent:
+        with _opened(calibration_in) as file:
+            lender, lent = Path(calibration_in).name, layout.calibration_checksums(file)
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        layout.put_capture(file, capture, lender, lent)
+        for result in results:
+            layout.put_result(file, result)
+    write_bytes(path, image.getbuffer(), overwrite=overwrite)
+
+
+def _borrowed(path: Path, name: str, lender: str, checksum: int) -> Pixels:
+    neighbour = path.with_name(lender)
+    if neighbour.is_file():
+        with _opened(neighbour) as file:
+            if layout.calibration_checksums(file).get(name) == checksum:
+                return layout.get_array(file["calibration"][name])
+    raise InputError(f"{path} keeps its {name} frame in {lender}; put the original of that file beside it.")
+
+
+def read_capture(path: AnyPath) -> Capture:
+    with _opened(path) as file:
+        capture, loans = layout.get_capture(file)
+    frames: dict[str, Any] = {name: _borrowed(Path(path), name, *loan) for name, loan in loans.items()}
+    return replace(capture, **frames) if frames else capture
+
+
+def read_contents(path: AnyPath) -> Contents:
+    with _opened(path) as file:
+        about, results = layout.get_json(file, "about"), file["results"]
+        return Contents(
+            about["name"],
+            layout.get_json(file, "notes"),
+            about["simulated"],
+            layout.rig_from(about["rig"]),
+            layout.time_from(layout.get_json(file["frames/0"], "about")["time"]),
+            tuple(
+                layout.settings_from(layout.get_json(results[str(index)], "about")["settings"])
+                for index in range(len(results))
+            ),
+        )
+
+
+def _result_group(path: AnyPath, file: h5py.File, index: int) -> h5py.Group:
+    count = len(file["results"])
+    if count == 0:
+        raise InputError(f"{path} holds no result yet; reconstruct it first.")
+    if not -count <= index < count:
+        raise InputError(f"{path} has no such result; it holds {count}.")
+    return file["results"][str(index % count)]
+
+
+def read_result(path: AnyPath, index: int = -1) -> Result:
+    """Results count from 0, oldest first; -1 is the newest."""
+    with _opened(path) as file:
+        return layout.get_result(_result_group(path, file, index))
+
+
+def add_result(path: AnyPath, result: Result) -> int:
+    """Save a result beside the earlier ones, and return its index."""
+    with _changed(path) as file:
+        return layout.put_result(file, result)
+
+
+def write_notes(path: AnyPath, notes: str) -> None:
+    with _changed(path) as file:
+        layout.put_json(file, "notes", notes)
+
+
+def read_measurements(path: AnyPath, index: int = -1) -> dict[str, Any]:
+    """The measurements made on one result, as JSON values; empty where there are none."""
+    with _opened(path) as file:
+        group = _result_group(path, file, index)
+        return dict(layout.get_json(group, "measurements")) if "measurements" in group else {}
+
+
+def write_measurements(path: AnyPath, index: int, measurements: Mapping[str, Any]) -> None:
+    with _changed(path) as file:
+        layout.put_json(_result_group(path, file, index), "measurements", measurements)
+
+
+def holds_frames_of(path: AnyPath, capture: Capture) -> bool:
+    """Whether this is a capture file with the very same raw and calibration frames."""
+
+    def arrays(one: Capture) -> list[Pixels | None]:
+        return [one.dark, one.flat, one.background, *(frame.pixels for frame in one.frames)]
+
+    try:
+        stored = read_capture(path)
+    except InputError:
+        return False
+    return stored.distances_m[1:] == capture.distances_m[1:] and all(
+        a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True)
+        for a, b in zip(arrays(stored), arrays(capture), strict=True)
+    )

@@ -1,0 +1,89 @@
+"""Reading and writing that end either well or in one plain sentence, with nothing half written."""
+
+import hashlib
+import os
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from recon.errors import DuoHoloError, InputError
+
+AnyPath = str | os.PathLike[str]
+
+
+class AlreadyExists(InputError):
+    """A file is in the way, and overwriting was not asked for."""
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a reader raises into a sentence that names the file."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder, not {kind}.")
+        if path.stat().st_size == 0:
+            raise InputError(f"{path} is empty.")
+        yield
+    except DuoHoloError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{path} does not exist.") from error
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read: permission denied.") from error
+    except Exception as error:  # decoders raise nearly anything on a damaged file
+        raise InputError(f"{path} is damaged, cut short or not {kind}.") from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep this user's other threads and processes from saving the file. A thread may nest it."""
+    from filelock import FileLock
+
+    # Outside the data folder, which stays free of litter and may be on a share without locks.
+    key = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(path.resolve())).hexdigest()[:32]
+    with FileLock(Path(tempfile.gettempdir(), f"duoholo-{key}.lock"), is_singleton=True):
+        yield
+
+
+def check_writable(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse now what saving would refuse later, so that a long run is not wasted."""
+    if not os.path.isdir(path.parent):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
+        raise InputError(f"{path} cannot be saved: the folder {path.parent} does not exist.")
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InputError(f"{path} is a folder; give the name of a file.")
+    exists = os.path.lexists(path)
+    if exists and not overwrite:
+        raise AlreadyExists(f"{path} already exists; choose another name, or ask to overwrite it.")
+    if not os.access(path.parent, os.W_OK) or (exists and not os.access(path, os.W_OK)):
+        raise InputError(f"{path} cannot be saved: it or its folder is read-only.")
+
+
+@contextmanager
+def writing(path: AnyPath, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a scratch path to write, which takes the place of `path` once it is whole and on the disk."""
+    path = Path(path)
+    check_writable(path, overwrite=overwrite)
+    target = path.resolve()
+    scratch = target.with_name(f".duoholo-{uuid.uuid4().hex}{path.suffix.lower()}")
+    try:
+        try:
+            yield scratch
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
+            with locked(path):
+                check_writable(path, overwrite=overwrite)
+                if target.exists():
+                    scratch.chmod(target.stat().st_mode)
+                scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        cause = (error.strerror or "the disk may be full").lower()
+        raise DuoHoloError(f"{path} could not be saved ({cause}); nothing was changed.") from error
+
+
+def write_bytes(path: AnyPath, content: bytes | memoryview, *, overwrite: bool = False) -> None:
+    with writing(path, overwrite=overwrite) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,175 @@
+"""Read the pixels of an image file at their full depth, whatever its container."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from recon.capture import Pixels
+from recon.errors import InputError
+from recon.files.disk import AnyPath, reading
+
+LONGEST_SIDE = 8192
+MOST_VALUES = 2**30
+"""In one file, over all of its pages and colours."""
+SHORTEST_SIDE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    pages: Pixels
+    """(page, y, x), or (page, y, x, 3) for colour. Grey saved as colour is grey again; alpha is dropped."""
+    lossy: bool = False
+
+
+def _check_size(path: Path, rows: int, columns: int, values: int) -> None:
+    if not SHORTEST_SIDE <= min(rows, columns) <= max(rows, columns) <= LONGEST_SIDE:
+        raise InputError(
+            f"{path} is {columns} × {rows} pixels, "
+            f"but each side must be from {SHORTEST_SIDE} to {LONGEST_SIDE}."
+        )
+    if values > MOST_VALUES:
+        raise InputError(f"{path} holds more than {MOST_VALUES:,} values; split it into smaller files.")
+
+
+def _pages(array: Pixels, axes: str) -> Pixels:
+    """Arrange an array with tifffile's axis letters as (page, y, x, sample)."""
+    colour = "S" if "S" in axes else "C"
+    if colour not in axes or (colour == "C" and array.shape[axes.index("C")] != 3):
+        array, axes, colour = array[..., None], axes + "S", "S"
+    array = np.moveaxis(array, [axes.index(axis) for axis in ("Y", "X", colour)], [-3, -2, -1])
+    return array.reshape(-1, *array.shape[-3:])
+
+
+def _read_tiff(path: Path, variable: str | None) -> Image:
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        series = [one for one in tiff.series if not one.keyframe.is_reduced]
+        first = series[0].keyframe
+        _check_size(path, first.imagelength, first.imagewidth, sum(one.size for one in series))
+        if any(one.keyframe.shape != first.shape or one.dtype != first.dtype for one in series):
+            raise InputError(f"{path} holds pictures of different sizes or depths; save the hologram alone.")
+        # tifffile reads what is left of a file that was cut short, and only logs the loss.
+        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+        if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+            raise EOFError("the chain of pages does not end")
+        pages = np.concatenate([_pages(one.asarray(), one.axes) for one in series])
+        if len(pages) * pages.shape[-1] < (tiff.imagej_metadata or {}).get("images", 1):
+            raise EOFError("pages are missing")
+        if not tiff.is_imagej:  # ImageJ keeps the data as it is, and uses both tags for display only
+            if first.photometric == tifffile.PHOTOMETRIC.PALETTE and first.colormap is not None:
+                palette = first.colormap.T
+                if first.bitspersample <= 8:
+                    palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
+                pages = palette[pages[..., 0]]
+            elif first.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pages.dtype.kind == "u":
+                pages = 2**first.bitspersample - 1 - pages
+        if first.photometric == tifffile.PHOTOMETRIC.SEPARATED:
+            raise InputError(f"{path} holds printing inks (CMYK), not camera pixels.")
+        if pages.shape[-1] == 2 and tifffile.EXTRASAMPLE.UNSPECIFIED in first.extrasamples:
+            pages = _pages(pages, "QYXQ")  # two planes, not grey with alpha
+        return Image(pages, lossy="JPEG" in tifffile.COMPRESSION(first.compression).name.split("_"))
+
+
+def _read_picture(path: Path, variable: str | None) -> Image:
+    from PIL import BmpImagePlugin, JpegImagePlugin, PngImagePlugin
+
+    # By class, since PIL.Image.open applies a size limit of its own before the header can be seen.
+    opener = {".png": PngImagePlugin.PngImageFile, ".bmp": BmpImagePlugin.BmpImageFile}.get(
+        path.suffix.lower(), JpegImagePlugin.JpegImageFile
+    )
+    with opener(path) as picture:
+        count = getattr(picture, "n_frames", 1)
+        _check_size(path, picture.height, picture.width, count * picture.height * picture.width)
+        if picture.format == "PNG":
+            import imagecodecs  # Pillow cuts 16-bit colour to 8 bits
+
+            decode = imagecodecs.apng_decode if count > 1 else imagecodecs.png_decode
+            pixels = decode(path.read_bytes())
+        else:
+            pixels = np.asarray(picture.convert("RGB"))
+        return Image(pixels.reshape(count, picture.height, picture.width, -1), picture.format == "JPEG")
+
+
+def _array_axes(path: Path, shape: Sequence[int], pages_last: bool) -> str:
+    """Name the axes of a bare array, and check its size. A last axis of 3 is colour."""
+    if len(shape) == 2:
+        axes = "YX"
+    elif len(shape) == 3 and shape[-1] in (3, 4) and not (pages_last and shape[-1] == 4):
+        axes = "YXS"
+    elif len(shape) == 3:
+        axes = "YXQ" if shape[-1] < SHORTEST_SIDE or (pages_last and shape[0] >= SHORTEST_SIDE) else "QYX"
+    elif len(shape) == 4 and shape[-1] == 3:
+        axes = "QYXS"
+    else:
+        raise InputError(f"{path} holds an array of shape {tuple(shape)}, which is not a picture.")
+    _check_size(path, shape[axes.index("Y")], shape[axes.index("X")], math.prod(shape))
+    return axes
+
+
+def _read_npy(path: Path, variable: str | None) -> Image:
+    mapped = np.load(path, mmap_mode="r")
+    axes = _array_axes(path, mapped.shape, pages_last=False)
+    return Image(_pages(np.array(mapped), axes))
+
+
+def _choose_variable(path: Path, shapes: dict[str, Sequence[int]], variable: str | None) -> tuple[str, str]:
+    names = [name for name, shape in shapes.items() if sum(side >= SHORTEST_SIDE for side in shape) >= 2]
+    if not names:
+        raise InputError(f"{path} holds no array that could be a picture.")
+    if len(names) > 1 and variable not in names:
+        raise InputError(f"{path} holds several pictures ({', '.join(names)}); choose one with --variable.")
+    if variable not in (None, *names):
+        raise InputError(f"{path} holds no picture named {variable}, only {names[0]}.")
+    name = variable or names[0]
+    return name, _array_axes(path, shapes[name], pages_last=True)
+
+
+def _read_mat(path: Path, variable: str | None) -> Image:
+    import h5py
+    import scipy.io
+
+    if h5py.is_hdf5(path):  # MATLAB's -v7.3, whose axes are reversed
+        with h5py.File(path) as file:
+            shapes = {name: item.shape[::-1] for name, item in file.items() if isinstance(item, h5py.Dataset)}
+            name, axes = _choose_variable(path, shapes, variable)
+            return Image(_pages(file[name][()].T, axes))
+    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
+    name, axes = _choose_variable(path, shapes, variable)
+    return Image(_pages(scipy.io.loadmat(path, variable_names=[name])[name], axes))
+
+
+_READERS: dict[str, Callable[[Path, str | None], Image]] = {
+    ".tif": _read_tiff,
+    ".tiff": _read_tiff,
+    ".png": _read_picture,
+    ".bmp": _read_picture,
+    ".jpg": _read_picture,
+    ".jpeg": _read_picture,
+    ".npy": _read_npy,
+    ".mat": _read_mat,
+}
+IMAGE_SUFFIXES = tuple(_READERS)
+
+
+def read_image(path: AnyPath, *, variable: str | None = None) -> Image:
+    """Read every page. `variable` names the array in a .mat file that holds several."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    with reading(path, f"a {suffix} image" if suffix in _READERS else "an image"):
+        if suffix not in _READERS:
+            raise InputError(f"{path} is not an image that DuoHolo opens ({', '.join(IMAGE_SUFFIXES)}).")
+        image = _READERS[suffix](path, variable)
+        pages = image.pages
+        if pages.dtype.kind not in "uif":
+            raise InputError(f"{path} holds values of type {pages.dtype.name}, not a camera's intensities.")
+        if pages.shape[-1] > 4:
+            raise InputError(f"{path} holds {pages.shape[-1]} values per pixel, not grey or RGB.")
+        grey = pages.shape[-1] < 3 or all(
+            np.array_equal(pages[..., 0], pages[..., colour], equal_nan=True) for colour in (1, 2)
+        )
+        pages = pages[..., 0] if grey else pages[..., :3]
+        return Image(np.ascontiguousarray(pages, pages.dtype.newbyteorder("=")), image.lossy)

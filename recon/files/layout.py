@@ -1,0 +1,151 @@
+"""Where each value lies inside a capture file. docs/files.md describes it for other programs."""
+
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from recon.capture import Capture, Frame, Pixels
+from recon.errors import InputError
+from recon.files.images import MOST_VALUES
+from recon.result import Result
+from recon.rig import Rig
+from recon.settings import Region, Settings
+from recon.version import __version__
+
+FORMAT = "DuoHolo capture"
+FORMAT_VERSION = 1
+_CALIBRATION = ("dark", "flat", "background")
+_MAPS = ("optical_thickness_m", "phase_rad", "intensity", "trusted")
+
+
+def check_format(path: Path, file: h5py.File) -> None:
+    if file.attrs.get("format") != FORMAT:
+        raise InputError(f"{path} is an HDF5 file, but not a DuoHolo capture file.")
+    if file.attrs["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} was saved by DuoHolo {file.attrs['version']}; update to open it.")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Rig | Settings):
+        return asdict(value)
+    return value.tolist()  # NumPy's numbers and arrays
+
+
+def put_json(group: h5py.Group, name: str, value: Any) -> None:
+    group.pop(name, None)
+    group[name] = json.dumps(value, default=_plain)
+
+
+def get_json(group: h5py.Group, name: str) -> Any:
+    return json.loads(group[name][()])
+
+
+def _checksum(array: Pixels) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).data)
+
+
+def _put_array(group: h5py.Group, name: str, array: Pixels) -> None:
+    """Uncompressed: noisy pixels shrink little, and compressing would hold up a capture."""
+    group.create_dataset(name, data=array).attrs["crc32"] = _checksum(array)
+
+
+def get_array(dataset: h5py.Dataset) -> Pixels:
+    if dataset.size > MOST_VALUES:
+        raise ValueError("larger than any array that DuoHolo saves")
+    array: Pixels = dataset[()]
+    if _checksum(array) != dataset.attrs["crc32"]:
+        raise ValueError("the checksum differs")
+    return array
+
+
+def _about(value: Any, *arrays: str) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(value) if field.name not in arrays}
+
+
+def _tuples(value: Any) -> Any:
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def rig_from(stored: Mapping[str, Any]) -> Rig:
+    return Rig(**{name: _tuples(value) for name, value in stored.items()})
+
+
+def settings_from(stored: Mapping[str, Any]) -> Settings:
+    return Settings(**{**stored, "region": stored["region"] and Region(*stored["region"])})
+
+
+def time_from(stored: str | None) -> datetime | None:
+    return datetime.fromisoformat(stored) if stored else None
+
+
+def calibration_checksums(file: h5py.File) -> dict[str, int]:
+    return {name: int(dataset.attrs["crc32"]) for name, dataset in file["calibration"].items()}
+
+
+def put_capture(file: h5py.File, capture: Capture, lender: str, lent: Mapping[str, int]) -> None:
+    """`lent` holds the checksums of the calibration frames in the neighbouring file `lender`."""
+    file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, version=__version__)
+    put_json(file, "about", _about(capture, "frames", "notes", *_CALIBRATION))
+    put_json(file, "notes", capture.notes)
+    for index, frame in enumerate(capture.frames):
+        group = file.create_group(f"frames/{index}")
+        _put_array(group, "pixels", frame.pixels)
+        put_json(group, "about", _about(frame, "pixels"))
+    calibration, loans = file.create_group("calibration"), {}
+    for name in _CALIBRATION:
+        if (pixels := getattr(capture, name)) is None:
+            continue
+        if name in lent and lent[name] == _checksum(pixels):
+            loans[name] = lender, lent[name]
+        else:
+            _put_array(calibration, name, pixels)
+    put_json(file, "calibration_elsewhere", loans)
+    file.create_group("results")
+
+
+def get_capture(file: h5py.File) -> tuple[Capture, dict[str, tuple[str, int]]]:
+    """The capture, and the (file name, checksum) of each calibration frame that a neighbour holds."""
+    frames = []
+    for index in range(len(file["frames"])):
+        group = file[f"frames/{index}"]
+        about = get_json(group, "about")
+        frames.append(Frame(get_array(group["pixels"]), **about | {"time": time_from(about["time"])}))
+    about = get_json(file, "about")
+    about |= {name: get_array(dataset) for name, dataset in file["calibration"].items()}
+    about |= {"rig": rig_from(about["rig"]), "frames": tuple(frames), "notes": get_json(file, "notes")}
+    return Capture(**about), get_json(file, "calibration_elsewhere")
+
+
+def put_result(file: h5py.File, result: Result) -> int:
+    index = len(file["results"])
+    group = file.create_group(f"results/{index}")
+    put_json(group, "about", _about(result, "spread", *_MAPS))
+    for name in _MAPS:
+        _put_array(group, name, getattr(result, name))
+    spread = group.create_group("spread")
+    for name, values in result.spread.items():
+        _put_array(spread, name, values)
+    return index
+
+
+def get_result(group: h5py.Group) -> Result:
+    about = get_json(group, "about")
+    about |= {name: get_array(group[name]) for name in _MAPS}
+    about |= {
+        "spread": {name: get_array(dataset) for name, dataset in group["spread"].items()},
+        "rig": rig_from(about["rig"]),
+        "settings": settings_from(about["settings"]),
+        "created": time_from(about["created"]),
+    }
+    return Result(**about)

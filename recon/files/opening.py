@@ -1,0 +1,131 @@
+"""Open a hologram and its calibration frames, or a capture file, as a `Capture`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recon.capture import Capture, Frame, Pixels, is_rgb
+from recon.errors import InputError
+from recon.files.alignment import padded_depth, to_counts
+from recon.files.capture_file import is_capture_file, read_capture
+from recon.files.disk import AnyPath
+from recon.files.images import read_image
+from recon.files.rig_file import read_rig
+from recon.rig import Rig
+
+Tell = Callable[[str], object]
+
+
+class NeedsRig(InputError):
+    """An image was opened with nothing to say what optics recorded it."""
+
+
+class NeedsPage(InputError):
+    """A stack was opened with nothing to say which of its pages is the hologram."""
+
+    def __init__(self, message: str, pages: int = 0) -> None:
+        super().__init__(message)
+        self.pages = pages
+
+
+def _read_pages(path: Path, tell: Tell, variable: str | None = None) -> Pixels:
+    image = read_image(path, variable=variable)
+    if image.lossy:
+        tell(f"{path.name} is a JPEG, whose lossy compression distorts fringes; prefer TIFF or PNG.")
+    return image.pages
+
+
+def is_one_hologram(pages: Pixels, rig: Rig) -> bool:
+    """Whether the pages of an image are one frame, or one plane per wavelength, as against a stack."""
+    planes = pages.ndim == 3 and len(pages) == len(rig.wavelengths_m) and rig.bayer_pattern is None
+    return planes or len(pages) == 1
+
+
+def _hologram(path: Path, pages: Pixels, rig: Rig, page: int | None) -> Pixels:
+    if page is not None:
+        if not 1 <= page <= len(pages):
+            raise InputError(f"{path} has no page {page}; its pages run from 1 to {len(pages)}.")
+        return np.array(pages[page - 1])
+    if not is_one_hologram(pages, rig):
+        planes = len(pages) == len(rig.wavelengths_m) and pages.ndim == 3
+        other = "remove bayer_pattern if each is one wavelength" if planes else "solve all with duoholo batch"
+        raise NeedsPage(
+            f"{path} is a stack of {len(pages)} pages; choose one with --page, or {other}.", len(pages)
+        )
+    return pages[0] if len(pages) == 1 else pages
+
+
+def _calibration(path: Path, hologram: Pixels, bit_depth: int | None, padded: bool, tell: Tell) -> Pixels:
+    """A stack of calibration frames is averaged."""
+    pages = to_counts(path, _read_pages(path, tell), bit_depth, like_padded=padded)
+    if is_rgb(hologram) and pages.ndim == 3:
+        pages = np.repeat(pages[..., None], 3, axis=-1)  # a dark frame's colours may well be equal
+    if pages.shape == hologram.shape:
+        return pages
+    if len(pages) == 1:
+        return np.asarray(pages[0])
+    if hologram.ndim == 3 and not is_rgb(hologram):
+        raise InputError(f"{path} has {len(pages)} pages, but the hologram has one for each wavelength.")
+    tell(f"The {len(pages)} pages of {path.name} were averaged.")
+    return np.asarray(pages.mean(axis=0), np.float32)
+
+
+def open_capture(
+    path: AnyPath,
+    rig: Rig | AnyPath | None = None,
+    *,
+    dark: AnyPath | None = None,
+    flat: AnyPath | None = None,
+    background: AnyPath | None = None,
+    also: Sequence[tuple[AnyPath, float]] = (),
+    page: int | None = None,
+    variable: str | None = None,
+    tell: Tell = lambda note: None,
+) -> Capture:
+    """Open an image with its rig, or a capture file, in which whatever is given takes the stored one's place.
+
+    `also` holds (file, distance_m) for further frames of the scene. `page` counts from 1.
+    `tell` is called with each thing that the operator should know, such as that a file is lossy.
+    """
+    path = Path(path)
+    if rig is not None and not isinstance(rig, Rig):
+        rig = read_rig(rig)
+    changes: dict[str, Any] = {}
+    if is_capture_file(path):
+        capture = read_capture(path)
+        rig, frames = rig or capture.rig, list(capture.frames)
+        padded = "padded_bits" in capture.metadata
+    else:
+        capture, pages = None, _read_pages(path, tell, variable)
+        if rig is None:
+            raise NeedsRig(f"{path} does not say what optics recorded it; give a rig file with --rig.")
+        pixels = _hologram(path, pages, rig, page)
+        changes["metadata"] = {"source": path.name} | ({"page": page} if page else {})
+        bits = padded_depth(pixels, rig.bit_depth)
+        padded = bits is not None
+        if bits is not None:
+            rig = replace(rig, bit_depth=bits)
+            changes["metadata"]["padded_bits"] = 16 - bits
+            tell(
+                f"{path.name} holds {bits} bits at the top of 16; all frames were read as {bits}-bit counts."
+            )
+        frames = [Frame(to_counts(path, pixels, rig.bit_depth, like_padded=False))]
+
+    for other, distance_m in ((Path(other), distance_m) for other, distance_m in also):
+        pixels = _hologram(other, _read_pages(other, tell), rig, None)
+        frames.append(Frame(to_counts(other, pixels, rig.bit_depth, like_padded=padded), distance_m))
+    for name, file in {"dark": dark, "flat": flat, "background": background}.items():
+        if file is not None:
+            changes[name] = _calibration(Path(file), frames[0].pixels, rig.bit_depth, padded, tell)
+
+    if capture is None:
+        name = path.stem if page is None else f"{path.stem} page {page}"
+        capture = Capture(rig, tuple(frames), name=name, **changes)
+    else:
+        capture = replace(capture, rig=rig, frames=tuple(frames), **changes)
+    for distance_m in capture.distances_m:
+        replace(rig, distance_m=distance_m).check_fringes(capture.shape)
+    return capture
