@@ -1,0 +1,1 @@
+"""Calibrating a rig, free of Qt: the arithmetic here, and the steps that work the devices in `steps`."""

@@ -1,0 +1,128 @@
+"""What a calibration found, when, and under which conditions."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from recon.capture import Pixels
+from recon.errors import InputError
+from recon.settings import Region
+
+REFERENCES = ("dark", "flat", "background")
+SAME_POSITION_M = 50e-6
+SAME_SHARE = 0.02
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """The settings that a frame was taken under. None is a setting that could not be read."""
+
+    crop: Region
+    bit_depth: int
+    bayer_pattern: str | None = None
+    """As the camera claims it."""
+    exposure_s: float | None = None
+    gain_db: float | None = None
+    stage_position_m: float | None = None
+    laser_powers_w: Mapping[str, float] = field(default_factory=dict)
+    """By name, such as "647 nm"; zero for a laser that is off."""
+
+    def changes_since(self, then: "Conditions", *, in_the_dark: bool = False) -> list[str]:
+        """Name what differs. Lasers and stage do not matter `in_the_dark`."""
+        changed = {
+            "crop": self.crop != then.crop,
+            "bit depth": self.bit_depth != then.bit_depth,
+            "exposure": _differ(self.exposure_s, then.exposure_s, share=SAME_SHARE),
+            "gain": _differ(self.gain_db, then.gain_db, by=0.05),
+        }
+        if not in_the_dark:
+            changed["distance"] = _differ(self.stage_position_m, then.stage_position_m, by=SAME_POSITION_M)
+            for name, power_w in self.laser_powers_w.items():
+                changed[f"{name} power"] = _differ(power_w, then.laser_powers_w.get(name), share=SAME_SHARE)
+        return [name for name, differs in changed.items() if differs]
+
+
+def _differ(first: float | None, second: float | None, *, share: float = 0.0, by: float = 0.0) -> bool:
+    if first is None or second is None:
+        return False
+    return not math.isclose(first, second, rel_tol=share, abs_tol=by)
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The mean of several frames without a sample."""
+
+    pixels: Pixels
+    conditions: Conditions
+    time: datetime = field(default_factory=now)
+
+    def pixels_for(self, conditions: Conditions) -> Pixels | None:
+        """Return the part that lies under today's crop; None if it does not cover it or counts otherwise."""
+        then, crop = self.conditions.crop, conditions.crop
+        part = Region(crop.x - then.x, crop.y - then.y, crop.width, crop.height)
+        pixels = self.pixels[part.slices]
+        covers = min(part.x, part.y) >= 0 and pixels.shape[:2] == (crop.height, crop.width)
+        return pixels if covers and conditions.bit_depth == self.conditions.bit_depth else None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The outcome of one step, in words and as the plain values behind them."""
+
+    summary: str
+    warning: str = ""
+    values: Mapping[str, Any] = field(default_factory=dict)
+    time: datetime = field(default_factory=now)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """What the rig itself has no field for. Crosstalk, arm ratio and magnification go into the rig."""
+
+    dark: Reference | None = None
+    flat: Reference | None = None
+    """Reference arm blocked; None without an arm, where the background is the same thing."""
+    background: Reference | None = None
+    focus_position_m: float | None = None
+    stage_sign: int = 1
+    """distance = stage_sign × (stage position − focus_position_m)"""
+    steps: Mapping[str, Finding] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.stage_sign not in (1, -1):
+            raise InputError(f"stage_sign must be 1 or -1, not {self.stage_sign}.")
+        if self.focus_position_m is not None and not abs(self.focus_position_m) <= 1:
+            raise InputError(f"focus_position_m must lie between -1 and 1, not {self.focus_position_m}.")
+
+    @property
+    def references(self) -> dict[str, Reference]:
+        return {name: reference for name in REFERENCES if (reference := getattr(self, name))}
+
+    def distance_at(self, stage_position_m: float | None) -> float | None:
+        if self.focus_position_m is None or stage_position_m is None:
+            return None
+        return self.stage_sign * (stage_position_m - self.focus_position_m)
+
+    def position_for(self, distance_m: float) -> float | None:
+        return None if self.focus_position_m is None else self.focus_position_m + self.stage_sign * distance_m
+
+    def stale(self, conditions: Conditions) -> list[str]:
+        """Say what no longer holds under these conditions, a sentence each."""
+        reasons = []
+        if self.focus_position_m is not None and conditions.stage_position_m is None:
+            reasons.append("The stage's position is unknown, so the working distance is assumed; home it.")
+        for name, reference in (("background", self.background), ("dark frame", self.dark)):
+            if reference is None:
+                reasons.append(f"No {name} has been recorded.")
+            elif changes := conditions.changes_since(
+                reference.conditions, in_the_dark=reference is self.dark
+            ):
+                fate = "is stale" if reference.pixels_for(conditions) is not None else "cannot be used"
+                reasons.append(f"The {name} {fate}: the {' and the '.join(changes)} changed.")
+        return reasons
