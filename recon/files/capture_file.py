@@ -7,7 +7,7 @@ the whole new file in memory, and `disk.writing` puts it in the old one's place 
 import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -126,6 +126,15 @@ def read_contents(path: AnyPath) -> Contents:
                 for index in range(len(results))
             ),
         )
+
+
+def first_solved(folder: AnyPath) -> Path:
+    """The first capture file of a folder that can be read and holds a result."""
+    for path in captures_in(folder):
+        with suppress(InputError):
+            if read_contents(path).results:
+                return path
+    raise InputError(f"{folder} holds no capture file with a result; run duoholo batch on it first.")
 
 
 def _result_group(path: AnyPath, file: h5py.File, index: int) -> h5py.Group:

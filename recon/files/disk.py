@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from pathlib import Path
 from recon.errors import DuoHoloError, InputError
 
 AnyPath = str | os.PathLike[str]
+LOCKS = 256
+"""Files share this many locks, so that a long time-lapse does not leave a lock file per frame."""
 
 
 class AlreadyExists(InputError):
@@ -42,7 +45,8 @@ def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock
 
     # Outside the data folder, which stays free of litter and may be on a share without locks.
-    key = hashlib.sha256(os.fsencode(Path.home()) + os.fsencode(path.resolve())).hexdigest()[:32]
+    user = hashlib.sha256(os.fsencode(Path.home())).hexdigest()[:16]
+    key = f"{user}-{zlib.crc32(os.fsencode(os.path.normcase(path.resolve()))) % LOCKS}"
     with FileLock(Path(tempfile.gettempdir(), f"duoholo-{key}.lock"), is_singleton=True):
         yield
 

@@ -56,3 +56,9 @@ class Zone:
         v, u = (((np.arange(side) + 0.5) * 2 / side - 1) for side in (self.height, self.width))
         rows, columns = np.nonzero(np.hypot(v[:, None], u) <= (1 if self.elliptical else 2))
         return rows + self.y, columns + self.x
+
+    def on_rim(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Which of the zone's pixels lie within two of its outline."""
+        v = abs(rows - self.y - (self.height - 1) / 2) / max(self.height / 2 - 2, 1e-9)
+        u = abs(columns - self.x - (self.width - 1) / 2) / max(self.width / 2 - 2, 1e-9)
+        return np.asarray((np.hypot(v, u) if self.elliptical else np.maximum(v, u)) > 1)

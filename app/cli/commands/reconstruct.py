@@ -37,9 +37,8 @@ def register(commands: "arguments.Commands") -> None:
 
 
 def _solve(capture: "Capture", settings: "Settings") -> "Result":
-    from tqdm import tqdm
-
     from recon.methods import estimate_seconds, solve
+    from tqdm import tqdm
 
     if (seconds := estimate_seconds(capture, settings)) >= LONG_RUN_S:
         about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

@@ -1,0 +1,35 @@
+"""Write the optical thickness along a line, as a table (.csv, .xlsx) or a figure (.png, .svg, .pdf).
+Points are pixels of the result's map: X across from 0 at the left, Y down from 0 at the top.
+"""
+
+import argparse
+from pathlib import Path
+
+from app.cli import arguments, studies
+
+
+def register(commands: "arguments.Commands") -> None:
+    parser = commands.add_parser("profile", help="write the thickness along a line", description=__doc__)
+    studies.add_study_arguments(parser)
+    parser.add_argument("--from", dest="start", required=True, **arguments.numbers("X,Y"))
+    parser.add_argument("--to", dest="end", required=True, **arguments.numbers("X,Y"))
+    parser.add_argument("--width", type=int, default=1, metavar="N", help="pixels to average across the line")
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
+    arguments.add_overwrite(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    from recon.files.export.tables import export_profile
+    from recon.measure.profile import line_profile
+    from recon.measure.shapes import Line
+
+    line = Line(args.start, args.end, args.width)
+    study = studies.study_from(args)
+    export_profile(study, line, args.out, overwrite=args.overwrite)
+    studies.tell_caveats(study)
+    profile = line_profile(study.surface, line)
+    if left_out := profile.left_out.sum():
+        arguments.tell(
+            f"{left_out} untrusted pixels were left out, so {(profile.used == 0).sum()} points are empty."
+        )

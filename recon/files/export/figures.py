@@ -1,0 +1,125 @@
+"""Figures of maps and profiles, with scale and colour bars."""
+
+import math
+import textwrap
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recon.measure.layers import Layer, layer
+from recon.measure.profile import line_profile
+from recon.measure.shapes import Line
+from recon.measure.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+_COLOURS = {"phase": "twilight", "intensity": "gray", "residual": "coolwarm"}
+_UNTRUSTED_COLOUR = "#e6a9c8"  # in none of the colour maps
+_drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by the whole process
+
+
+@contextmanager
+def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Iterator["Figure"]:
+    """Yield an empty figure, and save it afterwards. Its text is never read as markup."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    style = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "font.size": 9}
+    with _drawing, matplotlib.rc_context({**style, "pdf.fonttype": 42}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
+        figure = Figure(inches, layout="constrained")
+        yield figure
+        figure.savefig(path, dpi=200, metadata={"Title": title(study)})
+
+
+def title(study: Study) -> str:
+    about = study.provenance
+    return " · ".join(about[key] for key in ("capture", "method", "data") if key in about)
+
+
+def _draw_scale_bar(axes: "Axes", columns: int, pitch_m: float) -> None:
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+    longest_um = columns * pitch_m * 1e6 / 4
+    decade = 10 ** math.floor(math.log10(longest_um))
+    length_um = max(step * decade for step in (1, 2, 5) if step * decade <= longest_um * 1.001)
+    length_px = length_um / (pitch_m * 1e6)
+    bar = AnchoredSizeBar(
+        axes.transData, length_px, f"{length_um:g} µm", "lower right", pad=0.3, borderpad=0.4, sep=3,
+        size_vertical=columns / 150,
+    )  # fmt: skip
+    bar.patch.set(alpha=0.8, linewidth=0)
+    axes.add_artist(bar)
+
+
+def draw_map(axes: "Axes", study: Study, shown: Layer, plane: int = 0) -> None:
+    import matplotlib
+
+    values = shown.shown[plane]
+    known = values[np.isfinite(values)]
+    cyclic = shown.name == "phase" and not shown.is_spread
+    low, high = np.percentile(known, [0.05, 99.95]) if known.size else (0, 1)
+    if cyclic or shown.name == "residual":
+        high = np.pi if cyclic else max(-low, high)
+        low = -high
+    colours = matplotlib.colormaps["viridis" if shown.is_spread else _COLOURS.get(shown.name, "viridis")]
+    picture = axes.imshow(
+        values,
+        cmap=colours.with_extremes(bad="white" if shown.name == "residual" else _UNTRUSTED_COLOUR),
+        vmin=low,
+        vmax=high,
+        interpolation="nearest" if cyclic else "antialiased",
+        interpolation_stage="data",
+    )
+    axes.set(xticks=[], yticks=[])
+    if known.size < values.size and shown.name != "residual":
+        axes.set_xlabel(f"pink: {values.size - known.size} untrusted pixels")
+    axes.figure.colorbar(picture, axes.inset_axes((1.03, 0, 0.04, 1)), label=shown.captions[plane])
+    _draw_scale_bar(axes, values.shape[1], study.surface.pitch_m)
+
+
+def draw_profiles(axes: "Axes", study: Study, lines: Sequence[tuple[Line, str]]) -> None:
+    """Plot each (line, colour)."""
+    for line, colour in lines:
+        profile = line_profile(study.surface, line)
+        axes.plot(profile.distance_m * 1e6, profile.optical_thickness_m * 1e9, color=colour, linewidth=1)
+    axes.set(xlabel="distance (µm)", ylabel="optical thickness (nm)")
+    axes.grid(alpha=0.3)
+    if (step := study.plan.material.index_step) is not None:
+        heights = axes.secondary_yaxis(
+            "right", (lambda nm: np.divide(nm, step), lambda nm: np.multiply(nm, step))
+        )
+        heights.set_ylabel("height (nm)")
+
+
+def draw_line(axes: "Axes", line: Line, colour: str) -> None:
+    """A dot marks where the profile starts."""
+    x, y = np.transpose([line.start, line.end])
+    axes.plot(
+        x, y, "o-", color=colour, markevery=[0], markersize=3, linewidth=1.2, scalex=False, scaley=False
+    )
+
+
+def write_map_figure(path: Path, study: Study, shown: Layer) -> None:
+    count, rows, columns = shown.planes.shape
+    with figure_saved(path, study, (5.6 * count, 0.7 + 4.5 * min(max(rows / columns, 0.4), 1.4))) as figure:
+        figure.suptitle(textwrap.fill(title(study), 60 * count))
+        for plane in range(count):
+            draw_map(figure.add_subplot(1, count, plane + 1), study, shown, plane)
+
+
+def write_profile_figure(path: Path, study: Study, line: Line) -> None:
+    with figure_saved(path, study, (10, 4)) as figure:
+        figure.suptitle(textwrap.fill(title(study), 110))
+        left, right = figure.subplots(1, 2, width_ratios=(2, 3))
+        draw_map(left, study, layer(study))
+        draw_line(left, line, "tab:red")
+        draw_profiles(right, study, [(line, "tab:red")])

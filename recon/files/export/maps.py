@@ -1,0 +1,126 @@
+"""Maps as data: OME-TIFF for Fiji, Simple Field for Gwyddion, X3P for metrology and npz for scripts."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recon.errors import InputError
+from recon.files.disk import AnyPath, writing
+from recon.files.export import suffix_among
+from recon.files.export.figures import FIGURE_SUFFIXES, write_map_figure
+from recon.measure.layers import Layer, layer
+from recon.measure.study import Study
+from recon.version import __version__
+
+
+def _description(study: Study, shown: Layer) -> str:
+    about = {"map": ", ".join(shown.captions)} | study.provenance
+    return "; ".join(f"{key}: {text}" for key, text in about.items())
+
+
+def _write_tiff(path: Path, study: Study, shown: Layer) -> None:
+    import tifffile
+
+    pitch_um = study.surface.pitch_m * 1e6
+    planes = shown.shown
+    tifffile.imwrite(
+        path,
+        planes if len(planes) > 1 else planes[0],
+        ome=True,
+        photometric="minisblack",
+        # Plain ImageJ takes its scale from these tags, and Bio-Formats from the OME sizes.
+        resolution=(1e4 / pitch_um,) * 2,
+        resolutionunit="CENTIMETER",
+        metadata={
+            "axes": "CYX" if len(planes) > 1 else "YX",
+            "Name": study.provenance.get("capture", ""),
+            "Description": _description(study, shown),
+            "PhysicalSizeX": pitch_um,
+            "PhysicalSizeXUnit": "µm",
+            "PhysicalSizeY": pitch_um,
+            "PhysicalSizeYUnit": "µm",
+            "Channel": {"Name": shown.captions},
+        },
+    )
+
+
+def _write_gwyddion(path: Path, study: Study, shown: Layer) -> None:
+    import gsffile
+
+    if len(shown.planes) > 1:
+        wavelengths = study.provenance["wavelengths"]
+        raise InputError(f"A Gwyddion file holds one map; choose between {wavelengths} with --wavelength.")
+    rows, columns = shown.planes[0].shape
+    about = study.provenance
+    text = about | {"Title": f"{about.get('capture', '')}: {shown.labels[0]}, {about['method']}"}
+    header = {
+        "XReal": columns * study.surface.pitch_m,
+        "YReal": rows * study.surface.pitch_m,
+        "XYUnits": "m",
+        **({"ZUnits": shown.si_unit} if shown.si_unit else {}),
+        # The writer forbids "=" in a value; its full-width twin reads the same.
+        **{key: value.replace("=", "＝") for key, value in text.items()},
+    }
+    gsffile.write_gsf(path, shown.planes[0], header)
+
+
+def _write_x3p(path: Path, study: Study, shown: Layer) -> None:
+    import x3pio
+
+    if shown.name != "height":
+        raise InputError("X3P holds heights only; export the height map, with both refractive indices.")
+    metadata = x3pio.Metadata.for_software("DuoHolo", __version__, date=study.time or study.result.created)
+    metadata.comment = _description(study, shown)
+    pitch_m = study.surface.pitch_m
+    x3pio.write(
+        path,
+        shown.planes[0, ::-1],  # X3P is right-handed: y runs up the picture, so the bottom row comes first
+        x_scale=pitch_m,
+        y_scale=pitch_m,
+        metadata=metadata,
+        revision=x3pio.Revision.ISO5436_2000,  # common readers refuse the newer one
+    )
+
+
+def _write_npz(path: Path, study: Study, shown: Layer) -> None:
+    key = "spread_of_" * shown.is_spread + ("optical_thickness" if shown.name == "thickness" else shown.name)
+    arrays: dict[str, Any] = {
+        f"{key}_{shown.si_unit}".rstrip("_"): shown.planes[0] if shown.si_unit == "m" else shown.planes,
+        "labels": shown.labels,
+        "trusted": study.result.trusted,
+        "sample_pitch_m": study.surface.pitch_m,
+        "wavelengths_m": study.result.rig.wavelengths_m,
+        "about": json.dumps(study.provenance, ensure_ascii=False),
+    }
+    np.savez(path, **arrays)
+
+
+_WRITERS = {
+    ".tif": _write_tiff,
+    ".tiff": _write_tiff,
+    ".gsf": _write_gwyddion,
+    ".x3p": _write_x3p,
+    ".npz": _write_npz,
+    **dict.fromkeys(FIGURE_SUFFIXES, write_map_figure),
+}
+MAP_SUFFIXES = tuple(_WRITERS)
+
+
+def export_map(
+    study: Study,
+    path: AnyPath,
+    name: str | None = None,
+    *,
+    wavelength_m: float | None = None,
+    spread: bool = False,
+    keep_untrusted: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write one map, as data or as a figure. By default it is the thickness, or for X3P the height."""
+    suffix = suffix_among(Path(path), MAP_SUFFIXES, "a map")
+    name = name or ("height" if suffix == ".x3p" else "thickness")
+    shown = layer(study, name, wavelength_m=wavelength_m, spread=spread, keep_untrusted=keep_untrusted)
+    with writing(path, overwrite=overwrite) as scratch:
+        _WRITERS[suffix](scratch, study, shown)

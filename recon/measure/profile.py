@@ -1,0 +1,80 @@
+"""Optical thickness along a line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recon.errors import InputError
+from recon.measure.reading import Quantity, Reading
+from recon.measure.shapes import Line
+from recon.measure.surface import Surface
+
+Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Points about one pixel apart, from the line's start to its end."""
+
+    distance_m: Values
+    optical_thickness_m: Values
+    """The mean across the line's width; NaN where all of that is untrusted."""
+    spread_m: Values
+    """The standard deviation across the line's width."""
+    used: NDArray[np.intp]
+    left_out: NDArray[np.intp]
+    """Untrusted pixels across the width, at each point."""
+
+
+def _interpolate(values: NDArray[np.float32], x: Values, y: Values) -> Values:
+    """Bilinear; NaN only where an untrusted pixel has some weight."""
+    x, y = (np.round(at.clip(0, side - 1), 9) for at, side in ((x, values.shape[1]), (y, values.shape[0])))
+    left, right, top, bottom = (f(at).astype(int) for at in (x, y) for f in (np.floor, np.ceil))
+    upper, lower = (
+        values[row, left] * (1 - x + left) + values[row, right] * (x - left) for row in (top, bottom)
+    )
+    return np.asarray(upper * (1 - y + top) + lower * (y - top))
+
+
+def line_profile(surface: Surface, line: Line) -> Profile:
+    rows, columns = surface.optical_thickness_m.shape
+
+    def on_map(x: Values | float, y: Values | float) -> NDArray[np.bool_]:
+        return np.asarray((x >= -0.5) & (x <= columns - 0.5) & (y >= -0.5) & (y <= rows - 0.5))
+
+    for end in (line.start, line.end):
+        if not on_map(*end):
+            raise InputError(
+                f"The point {end[0]:g},{end[1]:g} lies outside the map, "
+                f"whose pixels run from 0,0 to {columns - 1},{rows - 1}."
+            )
+    along = np.linspace(0, line.length_px, round(line.length_px) + 1)
+    across = np.arange(line.width_px)[:, None] - (line.width_px - 1) / 2
+    dx, dy = np.subtract(line.end, line.start) / line.length_px
+    x, y = line.start[0] + along * dx - across * dy, line.start[1] + along * dy + across * dx
+    inside = on_map(x.round(9), y.round(9))
+    samples = _interpolate(surface.optical_thickness_m, x, y)
+    good = inside & np.isfinite(samples)
+    used = good.sum(axis=0)
+    count = np.where(used, used, np.nan)
+    mean = samples.sum(axis=0, where=good) / count
+    spread = np.sqrt(np.sum((samples - mean) ** 2, axis=0, where=good) / count)
+    return Profile(along * surface.pitch_m, mean, spread, used, inside.sum(axis=0) - used)
+
+
+def cursor_reading(surface: Surface, line: Line) -> Reading:
+    """The distance between the line's two cursors, and the second's thickness less the first's."""
+    profile = line_profile(surface, line)
+    last = len(profile.distance_m) - 1
+    first, second = (round(min(max(cursor, 0), 1) * last) for cursor in line.cursors)
+    apart_m = abs(profile.distance_m[second] - profile.distance_m[first])
+    found = [Quantity("length", profile.distance_m[-1], "um"), Quantity("between cursors", apart_m, "um")]
+    rise_m = profile.optical_thickness_m[second] - profile.optical_thickness_m[first]
+    note = ""
+    if np.isfinite(rise_m):
+        spread_m = float(np.hypot(*profile.spread_m[[first, second]]))
+        found += surface.vertical("cursor difference", rise_m, spread_m if line.width_px > 1 else None)
+    else:
+        note = "A cursor lies on untrusted pixels."
+    return Reading(tuple(found), int(profile.used.sum()), int(profile.left_out.sum()), note)

@@ -1,0 +1,119 @@
+"""A result with its measurements: what the window, the command line and every exporter work from."""
+
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+from recon.errors import InputError
+from recon.measure.lens import fit_lens
+from recon.measure.levelling import level
+from recon.measure.plan import Measurement, Plan
+from recon.measure.profile import cursor_reading
+from recon.measure.reading import Reading
+from recon.measure.region import region_statistics
+from recon.measure.shapes import Line
+from recon.measure.step_height import step_height
+from recon.measure.surface import Surface
+from recon.result import Map, Result
+
+PREVIEW_WARNING = "This result is a preview, and its numbers are not measurements."
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    result: Result
+    plan: Plan = Plan()
+    name: str = ""
+    """The capture's name."""
+    file: str = ""
+    """The capture file's name, without its folder."""
+    time: datetime | None = None
+    simulated: bool = False
+    _readings: dict[tuple[str, object], Reading] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def _levelled(self) -> tuple[Map, Map, Reading | None]:
+        thickness_m, flatness = self.result.optical_thickness_m, None
+        trusted = self.result.trusted & np.isfinite(thickness_m)
+        if self.plan.levelling.zones:
+            thickness_m, flatness = level(thickness_m, trusted, self.plan.levelling)
+        return thickness_m, np.where(trusted, thickness_m, np.float32(np.nan)), flatness
+
+    @property
+    def levelled_m(self) -> Map:
+        """Optical thickness after levelling, untrusted pixels included."""
+        return self._levelled[0]
+
+    @property
+    def surface(self) -> Surface:
+        return Surface(self._levelled[1], self.result.rig.sample_pitch_m, self.plan.material)
+
+    @property
+    def flatness(self) -> Reading | None:
+        """How flat the levelling left its zones."""
+        return self._levelled[2]
+
+    def with_plan(self, plan: Plan) -> "Study":
+        """The same result under another plan, keeping the work that the change does not touch."""
+        study = replace(self, plan=plan)
+        if plan.levelling == self.plan.levelling and "_levelled" in vars(self):
+            vars(study)["_levelled"] = self._levelled
+            if plan.material == self.plan.material:
+                keys = {(one.kind, one.shape) for one in plan.measurements}
+                study._readings.update({key: self._readings[key] for key in keys & set(self._readings)})
+        return study
+
+    def measure(self, measurement: Measurement) -> Reading:
+        """Raises InputError where the measurement cannot be made."""
+        kind, shape = key = measurement.kind, measurement.shape
+        if key not in self._readings:
+            if isinstance(shape, Line):
+                reading = (step_height if kind == "step" else cursor_reading)(self.surface, shape)
+            elif kind == "lens":
+                reading = fit_lens(self.surface, shape).reading
+            else:
+                reading = region_statistics(self.surface, shape)
+            if not self.result.quantitative:
+                reading = replace(reading, note=f"{PREVIEW_WARNING} {reading.note}".strip())
+            self._readings[key] = reading
+        return self._readings[key]
+
+    def reading(self, measurement: Measurement) -> Reading:
+        """As `measure`, but one that cannot be made has no quantities and a note that says why."""
+        try:
+            return self.measure(measurement)
+        except InputError as error:
+            return Reading((), note=str(error))
+
+    def readings(self) -> list[tuple[str, Reading]]:
+        """Every reading by name, starting with how flat the levelling left its zones."""
+        named = [(one.name, self.reading(one)) for one in self.plan.measurements]
+        return [("Levelling", self.flatness), *named] if self.flatness else named
+
+    @property
+    def provenance(self) -> dict[str, str]:
+        """What every export says about itself."""
+        result, plan, settings = self.result, self.plan, self.result.settings
+        about = {
+            "capture": self.name,
+            "file": self.file,
+            "recorded": self.time.isoformat(timespec="seconds") if self.time else "",
+            "data": "simulated" if self.simulated else "",
+            "method": settings.method + ("" if result.quantitative else " (preview, not quantitative)"),
+            "settings": f"preset {settings.preset}, sample {settings.sample}, seed {settings.seed}",
+            "region": ",".join(map(str, settings.region or ())),
+            "wavelengths": " and ".join(f"{one_m * 1e9:g} nm" for one_m in result.rig.wavelengths_m),
+            "distance": f"{result.rig.distance_m * 1e3:.5g} mm",
+            "pixel": f"{result.rig.sample_pitch_m * 1e6:.5g} um on the sample",
+            "levelling": plan.levelling.form if plan.levelling.zones else "",
+            "verdict": result.verdict,
+            "software": f"DuoHolo {result.version}",
+        }
+        if plan.material.index_step is not None:
+            about["indices"] = f"sample {plan.material.sample_index:g}, medium {plan.material.medium_index:g}"
+        # Control characters are not allowed in XML, and would end a line of a text header.
+        return {
+            key: "".join(c if c.isprintable() else " " for c in text) for key, text in about.items() if text
+        }

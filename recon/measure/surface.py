@@ -1,0 +1,52 @@
+"""The map that is measured, and the refractive indices that turn it into heights."""
+
+from dataclasses import dataclass
+
+from recon.errors import InputError
+from recon.measure.reading import Quantity
+from recon.result import Map
+
+
+@dataclass(frozen=True)
+class Material:
+    """Neither index has a default, so nothing is called a height until the operator has given both."""
+
+    sample_index: float | None = None
+    medium_index: float | None = None
+    """Of what surrounds the sample, which need not be the rig's medium."""
+    increment_m3_per_kg: float = 0.18e-3
+    """The index gained per concentration of dry mass; 0.18 mL/g is usual for cells."""
+
+    def __post_init__(self) -> None:
+        for index in (self.sample_index, self.medium_index):
+            if index is not None and not 1 <= index <= 5:
+                raise InputError(f"A refractive index must lie between 1 and 5, not {index:g}.")
+        if self.index_step is not None and abs(self.index_step) < 1e-5:
+            raise InputError("The sample's and the medium's index are equal, so there is no height.")
+        if not 0.01e-3 <= self.increment_m3_per_kg <= 1e-3:
+            raise InputError("The refractive increment must lie between 0.01 and 1 mL/g.")
+
+    @property
+    def index_step(self) -> float | None:
+        """Optical thickness per height."""
+        if self.sample_index is None or self.medium_index is None:
+            return None
+        return self.sample_index - self.medium_index
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    optical_thickness_m: Map
+    """(y, x), NaN where untrusted."""
+    pitch_m: float
+    material: Material = Material()
+
+    def vertical(
+        self, name: str, thickness_m: float, spread_m: float | None = None, *, signed: bool = True
+    ) -> list[Quantity]:
+        """An optical thickness, followed by its height where that is known. A roughness is not `signed`."""
+        found = [Quantity(f"{name} (optical thickness)", float(thickness_m), "nm", spread_m)]
+        if (step := self.material.index_step) is not None:
+            height_m = float(thickness_m) / (step if signed else abs(step))
+            found.append(Quantity(f"{name} (height)", height_m, "nm", spread_m and spread_m / abs(step)))
+        return found
