@@ -1,23 +1,31 @@
-"""Open the device that a setup names. A vendor's library is imported only here, and only when needed."""
+"""Open the device that a setup names. Its vendor's library is imported only then."""
 
 from contextlib import ExitStack
 
+from drivers.common.stage import GuardedStage
+from drivers.genicam.camera import GenICamCamera
+from drivers.kinesis.kdc101 import Kdc101
+from drivers.obis.laser import open_obis
 from drivers.protocols import Camera, Laser, Stage
 from drivers.setup import CameraSetup, LaserSetup, StageSetup
 from drivers.simulated import Bench
 from drivers.simulated.devices import SimulatedCamera, SimulatedLaser, SimulatedMotor
-from drivers.stage import GuardedStage
+from drivers.ueye.camera import UEyeCamera
 
 
 def open_camera(setup: CameraSetup, bench: Bench | None = None) -> Camera:
     """Open a camera and apply its settings. Simulated devices that share a `bench` act on each other."""
-    camera: Camera = SimulatedCamera(bench or Bench())
+    camera: Camera
+    if setup.driver == "simulated":
+        camera = SimulatedCamera(bench or Bench())
+    else:
+        camera = GenICamCamera(setup) if setup.driver == "genicam" else UEyeCamera(setup)
     with ExitStack() as on_failure:
         on_failure.callback(camera.close)
         camera.set_region(setup.region)
-        if setup.gain_db is not None:
+        if setup.gain_db is not None and camera.info.gain_range_db:
             camera.set_gain(setup.gain_db)
-        if setup.exposure_s is not None:
+        if setup.exposure_s is not None and camera.info.exposure_range_s:
             camera.set_exposure(setup.exposure_s)
         on_failure.pop_all()
     return camera
@@ -25,9 +33,11 @@ def open_camera(setup: CameraSetup, bench: Bench | None = None) -> Camera:
 
 def open_stage(setup: StageSetup, bench: Bench | None = None) -> Stage:
     """Open a stage without moving it."""
-    return GuardedStage(SimulatedMotor(bench or Bench()), setup)
+    return GuardedStage(
+        Kdc101(setup) if setup.driver == "kdc101" else SimulatedMotor(bench or Bench()), setup
+    )
 
 
 def open_laser(setup: LaserSetup, bench: Bench | None = None) -> Laser:
     """Open a laser without changing its emission."""
-    return SimulatedLaser(bench or Bench(), setup)
+    return open_obis(setup) if setup.driver == "obis" else SimulatedLaser(bench or Bench(), setup)

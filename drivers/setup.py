@@ -16,6 +16,8 @@ SIMULATED_SAMPLES = ("lens", "step", "cells", "terraces", "target", "empty")
 TRAVEL_M = 25e-3
 TOP_VELOCITY_M_PER_S = 2.4e-3
 LARGEST_SIMULATED_SIDE = 4096
+SAME_LASER_M = 5e-9
+"""How far a laser's nominal wavelength may lie from the rig's."""
 
 
 def _require(holds: bool, otherwise: str) -> None:
@@ -39,7 +41,7 @@ class CameraSetup:
     producer: str = ""
     """GenICam: a .cti file; empty takes those in GENICAM_GENTL64_PATH."""
     bit_depth: int | None = None
-    """None takes the deepest raw format."""
+    """None takes the best raw format, usually 12 bits."""
     exposure_s: float | None = None
     """None leaves the camera's own."""
     gain_db: float | None = None

@@ -108,7 +108,7 @@ class CameraOwner(Owner[Camera]):
         if self._closing:
             raise Stopped("The instrument has been closed.")
         before = self._stage_status()
-        frame = self._publish(camera.grab(fresh=fresh))
+        frame = self._grab(camera, fresh=fresh)
         after = self._stage_status()
         if before.moving or after.moving or abs((before.position_m or 0) - (after.position_m or 0)) > STILL_M:
             raise DeviceError("The stage was moving during the exposure. Let it come to rest, and try again.")
@@ -116,7 +116,9 @@ class CameraOwner(Owner[Camera]):
             raise Stopped("A laser was switched off before the frame was taken.")
         return frame
 
-    def _publish(self, frame: Frame) -> Frame:
+    def _grab(self, camera: Camera, *, fresh: bool) -> Frame:
+        frame = camera.grab(fresh=fresh)
+        self.info = camera.info  # a frame may show the format to be another than the camera said
         frame.pixels.flags.writeable = False  # the view, the recording and the solver all hold this array
         with self._arrival:
             number = 1 + ((self.latest and self.latest.number) or 0)
@@ -130,6 +132,7 @@ class CameraOwner(Owner[Camera]):
         return open_camera(self.setup, self._bench)
 
     def _describe(self, device: Camera) -> str:
+        self._grab(device, fresh=True)  # it counts as connected only once a frame has come
         info = self._remember(device, replace(self.setup, exposure_s=device.info.exposure_s))
         return " ".join(
             [info.model if self._bench else f"{info.model}, serial {info.serial}.", *info.warnings]
@@ -137,7 +140,7 @@ class CameraOwner(Owner[Camera]):
 
     def _poll(self, device: Camera) -> None:
         if self.live:
-            self._publish(device.grab())
+            self._grab(device, fresh=False)
 
     def _forget(self) -> None:
         self.info = None

@@ -73,7 +73,7 @@ class LaserOwner(Owner[Laser]):
         status = self._read(laser)
         if not status.on:
             self._ours = True
-            self._show(replace(status, on=True, waiting="Switching on."))
+            self._show(replace(status, on=True, waiting=status.waiting or "Switching on."))
             if self.setup.power_w is not None:
                 laser.set_power(self.setup.power_w)
         laser.switch_on(should_stop)

@@ -3,13 +3,13 @@
 import time
 from datetime import UTC, datetime
 
+from drivers.common.limits import covering_region, within
+from drivers.common.stage import Reading
 from drivers.errors import DeviceError, DeviceLost, Stopped
-from drivers.limits import covering_region, within
 from drivers.protocols import CameraInfo, LaserInfo, LaserStatus, ShouldStop, never
 from drivers.setup import LaserSetup
 from drivers.simulated.bench import Bench
 from drivers.simulated.sensor import BIT_DEPTH
-from drivers.stage import Reading
 from recon.capture import Frame
 from recon.settings import Region
 

@@ -5,8 +5,8 @@ import time
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
+from drivers.common.limits import within
 from drivers.errors import DeviceError, DeviceLost, NotHomed, OutOfTravel, Stopped
-from drivers.limits import within
 from drivers.protocols import ShouldStop, StageInfo, StageStatus, Watcher, never
 from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, StageSetup
 

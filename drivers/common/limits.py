@@ -3,7 +3,7 @@
 from drivers.errors import DeviceError
 from recon.settings import Region
 
-_PER_SI_UNIT = {"ms": 1e3, "mW": 1e3, "mm/s": 1e3, "dB": 1.0}
+_PER_SI_UNIT = {"ms": 1e3, "mW": 1e3, "mm/s": 1e3, "dB": 1.0, "MHz": 1e-6}
 SMALLEST_SIDE = 16
 
 
@@ -16,6 +16,18 @@ def within(what: str, value: float, limits: tuple[float, float] | None, unit: st
         asked, least, most = (f"{number * _PER_SI_UNIT[unit]:g}" for number in (value, low, high))
         raise DeviceError(f"The {what} must lie between {least} and {most} {unit}, not {asked} {unit}.")
     return float(min(max(value, low), high))
+
+
+def choose_by_serial(kind: str, serials: list[str], wanted: str) -> int:
+    """Return the index of the wanted device, or of the only one. Between several it never guesses."""
+    there = ", ".join(dict.fromkeys(serials))
+    if not serials:
+        raise DeviceError(f"No {kind} was found. Check its cable and its power.")
+    if wanted and wanted not in serials:
+        raise DeviceError(f"No {kind} has the serial number {wanted} (found: {there}).")
+    if not wanted and len(set(serials)) > 1:
+        raise DeviceError(f"There is more than one {kind} ({there}). Choose one by its serial number.")
+    return serials.index(wanted) if wanted else 0
 
 
 def covering_region(

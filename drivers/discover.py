@@ -1,0 +1,71 @@
+"""Looking for the real devices that are attached. Nothing is moved or switched."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from drivers.common.ports import usb_ports
+from drivers.errors import DeviceError
+from drivers.genicam import producers
+from drivers.kinesis import kdc101
+from drivers.obis import laser as obis
+from drivers.setup import CameraSetup, LaserSetup, StageSetup
+from drivers.ueye import library as ueye
+
+S = TypeVar("S")
+
+
+@dataclass(frozen=True)
+class Found(Generic[S]):
+    label: str
+    setup: S
+
+
+@dataclass
+class Discovery:
+    cameras: list[Found[CameraSetup]] = field(default_factory=list)
+    stages: list[Found[StageSetup]] = field(default_factory=list)
+    lasers: list[Found[LaserSetup]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What could not be searched, and why."""
+
+
+def discover(producer: str = "") -> Discovery:
+    """Search with every driver. This takes seconds, and a GigE producer broadcasts on its networks."""
+    found = Discovery()
+
+    @contextmanager
+    def noting_failure() -> Iterator[None]:
+        try:
+            yield
+        except DeviceError as error:
+            found.notes.append(str(error))
+
+    with noting_failure():
+        for model, serial, file in producers.list_cameras(producer):
+            found.cameras.append(
+                Found(f"{model}, serial {serial} (GenICam)", CameraSetup("genicam", serial, file))
+            )
+    with noting_failure():
+        for model, serial, _ in ueye.list_cameras():
+            found.cameras.append(Found(f"{model}, serial {serial} (uEye)", CameraSetup("ueye", serial)))
+    with noting_failure():
+        for port, serial in kdc101.list_controllers():
+            found.stages.append(
+                Found(f"Thorlabs KDC101, serial {serial}, on {port}", StageSetup("kdc101", serial))
+            )
+        if not found.stages:
+            found.notes.append(kdc101.NOT_FOUND)
+    with noting_failure():
+        for port, _ in usb_ports(obis.USB_VENDOR):
+            with noting_failure():
+                for head, info in obis.list_heads(port):
+                    where = f"{port}, head {head}" if head else port
+                    label = (
+                        f"{info.model}, {info.wavelength_m * 1e9:.0f} nm, serial {info.serial}, on {where}"
+                    )
+                    found.lasers.append(
+                        Found(label, LaserSetup(info.wavelength_m, "obis", info.serial, port, head))
+                    )
+    return found

@@ -1,0 +1,1 @@
+"""Thorlabs KDC101 controllers, over the Kinesis (APT) serial protocol."""

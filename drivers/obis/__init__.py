@@ -1,0 +1,1 @@
+"""Coherent OBIS lasers, through pyvisa."""

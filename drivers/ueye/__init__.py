@@ -1,0 +1,1 @@
+"""IDS uEye cameras, through pyueye."""
