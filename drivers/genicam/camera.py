@@ -1,5 +1,6 @@
 """A GenICam camera, set to give raw frames."""
 
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +20,8 @@ from drivers.protocols import CameraInfo
 from drivers.setup import CameraSetup
 from recon.capture import Pixels
 from recon.settings import Region
+
+log = logging.getLogger(__name__)
 
 
 class GenICamCamera(StreamingCamera):
@@ -167,6 +170,7 @@ class GenICamCamera(StreamingCamera):
         except (genapi.AccessException, genapi.InvalidArgumentException, genapi.OutOfRangeException) as error:
             raise DeviceError(f"The camera refused a setting: {str(error).split(' : ')[0]}") from error
         except producers.library_errors() as error:
+            log.warning("GenICam failure: %s", error)
             raise DeviceLost(
                 "The connection to the camera was lost. Check its cable and its power."
             ) from error

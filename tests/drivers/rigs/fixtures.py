@@ -1,0 +1,81 @@
+"""Fixtures for every test that opens a real driver. No test sees the machine's own ports or producers."""
+
+import itertools
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from drivers.common import acquisition
+from drivers.kinesis import kdc101
+from drivers.obis import link
+from tests.drivers.rigs.gentl import GenTlRig, Producer
+from tests.drivers.rigs.kdc101 import Kdc101Rig
+from tests.drivers.rigs.obis import ObisRig
+from tests.drivers.rigs.scene import compile_library
+from tests.drivers.rigs.ueye import UEyeRig
+
+__all__ = ["impatient", "rigs", "usb"]
+
+_built = {}  # a library can be loaded only once in a process, whichever folder's tests ask first
+
+
+def eventually(holds, timeout_s=30):
+    deadline = time.monotonic() + timeout_s
+    while not holds():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.002)
+
+
+@pytest.fixture(autouse=True)
+def usb(monkeypatch):
+    """Return a function that puts a port on pyserial's list, which starts empty."""
+    ports = []
+    monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+    monkeypatch.delenv("GENICAM_GENTL64_PATH", raising=False)
+    return lambda device, vid, pid, serial=None: ports.append(
+        SimpleNamespace(device=device, vid=vid, pid=pid, serial_number=serial)
+    )
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Return a function that shortens every deadline, for the moment when a device is made to fall silent."""
+
+    def shorten():
+        for module, name in ((acquisition, "PATIENCE_S"), (kdc101, "REPLY_S"), (link, "REPLY_S")):
+            monkeypatch.setattr(module, name, 0.1)
+
+    return shorten
+
+
+@pytest.fixture
+def rigs(tmp_path_factory, monkeypatch):
+    """Makers of the test rigs: `genicam`, `ueye`, `stage` and `laser`."""
+    folder, numbers, terminals = tmp_path_factory.mktemp("ports"), itertools.count(), []
+
+    def genicam(*args, **options):
+        if "producer" not in _built:
+            _built["producer"] = Producer(tmp_path_factory.mktemp("gentl"))
+        return GenTlRig(_built["producer"], *args, **options)
+
+    def ueye(*args, **options):
+        if "ueye" not in _built:
+            _built["ueye"] = compile_library(
+                "ueye_api.c", tmp_path_factory.mktemp("ueye") / "libueye_api_64.so", "-lm"
+            )
+        monkeypatch.setenv("PYUEYE_DLL_PATH", str(_built["ueye"].parent))
+        return UEyeRig(_built["ueye"], *args, **options)
+
+    def on_terminal(rig_class):
+        def make(*args, **options):
+            terminals.append(rig_class(folder / f"tty{next(numbers)}", *args, **options))
+            return terminals[-1]
+
+        return make
+
+    yield SimpleNamespace(
+        genicam=genicam, ueye=ueye, stage=on_terminal(Kdc101Rig), laser=on_terminal(ObisRig)
+    )
+    for terminal in terminals:
+        terminal.unplug()
