@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -103,6 +103,14 @@ class Calibration:
     @property
     def references(self) -> dict[str, Reference]:
         return {name: reference for name in REFERENCES if (reference := getattr(self, name))}
+
+    def with_zero(
+        self, focus_position_m: float | None, stage_sign: int, scan: Finding | None
+    ) -> "Calibration":
+        """Take a new scan, which voids the check of the working distance."""
+        steps = {name: found for name, found in self.steps.items() if name not in ("scan", "distance")}
+        steps |= {"scan": scan} if scan else {}
+        return replace(self, focus_position_m=focus_position_m, stage_sign=stage_sign, steps=steps)
 
     def distance_at(self, stage_position_m: float | None) -> float | None:
         if self.focus_position_m is None or stage_position_m is None:

@@ -65,10 +65,7 @@ class Profile:
             return Profile(self.name, replace(self.rig, bayer_pattern=None, crosstalk=None), devices)
         stages = [stage and (stage.serial, stage.counts_per_mm) for stage in (old.stage, devices.stage)]
         if stages[0] != stages[1]:
-            steps = {
-                name: found for name, found in calibration.steps.items() if name not in ("scan", "distance")
-            }
-            calibration = replace(calibration, focus_position_m=None, steps=steps)
+            calibration = calibration.with_zero(None, 1, None)
         return replace(self, devices=devices, calibration=calibration)
 
 

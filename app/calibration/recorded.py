@@ -1,0 +1,181 @@
+"""Calibrate on a scan recorded earlier: a folder of captures, or of images named for their stage position."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy import stats
+
+from app.calibration.colours import laser_planes
+from app.calibration.focus_curve import (
+    FEWEST_POINTS,
+    NoFocus,
+    ScanPoint,
+    best_focus,
+    depth_of_focus_m,
+    scan_point,
+    stage_sign,
+)
+from recon.capture import Capture
+from recon.errors import InputError
+from recon.files.capture_file import is_capture_file
+from recon.files.images import IMAGE_SUFFIXES
+from recon.files.opening import Tell, open_capture
+from recon.rig import Rig
+
+MOST_FILES = 2000
+MOST_FOCUSED = 12
+ON_THE_LINE = 0.03
+_METRES = {"um": 1e-6, "µm": 1e-6, "μm": 1e-6, "mm": 1e-3}
+_POSITION = re.compile(r"([+-]?)(\d+(?:[.,p]\d+)?)[ _]?(um|µm|μm|mm)(?![a-z])", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Line:
+    """The distances that numerical focus found, against the stage's positions."""
+
+    distances_m: dict[float, float]
+    slope: float
+    zero_m: float
+    """The stage position at which the line reaches no distance."""
+
+
+@dataclass(frozen=True)
+class RecordedScan:
+    points: Sequence[ScanPoint]
+    focus_position_m: float | None
+    """Of the least contrast; None where `refusal` says why there is none."""
+    refusal: str
+    stage_sign: int | None
+    line: Line | None
+    """None where the frames' numerical foci do not lie on a line."""
+
+    @property
+    def step_m(self) -> float:
+        return float(np.median(np.diff([point.position_m for point in self.points])))
+
+
+def position_in_name_m(path: Path) -> float | None:
+    """Read the last length in µm or mm from a name such as z-020um.tif or cell_12.5mm.png."""
+    found = list(_POSITION.finditer(path.stem))
+    if not found:
+        return None
+    sign, digits, unit = found[-1].groups()
+    if sign == "-" and re.search(r"(\w\w|\d)$", path.stem[: found[-1].start()].replace("_", " ")):
+        raise InputError(f"In {path.name} the hyphen may or may not be a minus; write z-20um, or z20um.")
+    return float(sign + re.sub("[,pP]", ".", digits)) * _METRES[unit.lower()]
+
+
+def _frames(
+    files: Sequence[Path], load: Callable[[Path], Capture], tell: Tell
+) -> Iterator[tuple[float, Path, int, Capture]]:
+    for file in files:
+        named_m = None if is_capture_file(file) else position_in_name_m(file)
+        if named_m is None and not is_capture_file(file):
+            tell(f"{file.name} was left out, as its name holds no position in um or mm.")
+            continue
+        capture = load(file)
+        for index, frame in enumerate(capture.frames):
+            position_m = frame.stage_position_m if named_m is None else named_m
+            if position_m is None:
+                raise InputError(f"{file} was captured without a stage position.")
+            yield position_m, file, index, capture
+
+
+def _point(position_m: float, capture: Capture, index: int) -> ScanPoint:
+    planes = laser_planes(capture.frames[index].pixels, capture.rig, capture.dark)
+    empty = capture.background if capture.flat is None else capture.flat
+    if empty is not None:
+        beams = laser_planes(empty, capture.rig, capture.dark)
+        planes = planes / np.maximum(beams, 0.02 * beams.mean())
+    return scan_point(position_m, planes)
+
+
+def calibrate_recorded(
+    folder: Path,
+    rig: Rig | None,
+    *,
+    dark: Path | None = None,
+    background: Path | None = None,
+    tell: Tell = lambda note: None,
+) -> RecordedScan:
+    """Find the focus by contrast, and the distance per step by numerical focus; at least one must succeed.
+
+    Any reference arm must have been blocked. The rig's distance matters only to a scan that does not pass
+    through focus, most of whose frames must then lie within a factor of two of it.
+    """
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    files = [
+        file
+        for file in sorted(folder.iterdir())
+        if (file.suffix.lower() in IMAGE_SUFFIXES or is_capture_file(file))
+        and not file.name.startswith(".")
+        and file.resolve() not in [other.resolve() for other in (dark, background) if other]
+    ]
+    if len(files) > MOST_FILES:
+        raise InputError(f"{folder} holds {len(files)} frames, and a scan may have {MOST_FILES}.")
+
+    def load(file: Path) -> Capture:
+        capture = open_capture(file, rig, dark=dark, background=background)
+        empty = capture.background if capture.flat is None else capture.flat
+        return replace(capture, rig=replace(capture.rig, reference_ratio=()), flat=None, background=empty)
+
+    sources: dict[float, tuple[Path, int]] = {}
+    points: list[ScanPoint] = []
+    for position_m, file, index, capture in _frames(files, load, tell):
+        if position_m in sources:
+            raise InputError(f"{file.name} and {sources[position_m][0].name} are both at the same position.")
+        sources[position_m] = file, index
+        points.append(_point(position_m, capture, index))
+        if points[-1].sketch.shape != points[0].sketch.shape:
+            raise InputError(f"{file} has another size than the frames before it.")
+    if len(points) < FEWEST_POINTS:
+        raise InputError(
+            f"{folder} holds {len(points)} frames with a position, as in z+020um.tif, "
+            f"but a scan needs {FEWEST_POINTS}."
+        )
+    points.sort(key=lambda point: point.position_m)
+
+    focus_m, sign, refusal = None, None, ""
+    guesses_m = {point.position_m: capture.rig.distance_m for point in points}
+    try:
+        focus_m = best_focus(points).position_m
+    except NoFocus as error:
+        refusal = str(error)
+    else:
+        sign = stage_sign(points, focus_m)
+        reach_m = max(abs(position_m - focus_m) for position_m in sources)
+        guesses_m = {p: (sign or 1) * (p - focus_m) for p in guesses_m if abs(p - focus_m) > reach_m / 3}
+
+    from recon.focus import find_focus  # loads torch
+
+    distances_m = {}
+    for position_m in list(guesses_m)[:: -(-len(guesses_m) // MOST_FOCUSED)]:
+        file, index = sources[position_m]
+        capture = load(file)
+        frame = replace(capture.frames[index], distance_m=None)
+        capture = replace(
+            capture, rig=replace(capture.rig, distance_m=guesses_m[position_m]), frames=(frame,)
+        )
+        distances_m[position_m] = find_focus(capture).distance_m
+    line = fit_line(distances_m, depth_of_focus_m(capture.rig))
+    if focus_m is None and line is None:
+        raise NoFocus(refusal)
+    return RecordedScan(points, focus_m, refusal, sign, line)
+
+
+def fit_line(distances_m: dict[float, float], depth_of_focus_m: float) -> Line | None:
+    """Fit the frames that agree, if at least two in three do and their distances really differ."""
+    if len(distances_m) < 3:
+        return None
+    x, y = np.array(list(distances_m.items())).T
+    slope, intercept = stats.siegelslopes(y, x)
+    tolerance_m = np.maximum(ON_THE_LINE * np.abs(y), depth_of_focus_m / 2)
+    agree = np.abs(y - slope * x - intercept) <= tolerance_m
+    if agree.sum() < max(3, 2 / 3 * len(x)) or np.ptp(y[agree]) < 4 * tolerance_m[agree].max():
+        return None
+    slope, intercept = np.polyfit(x[agree], y[agree], 1)
+    return Line(distances_m, float(slope), float(-intercept / slope))

@@ -1,0 +1,168 @@
+"""Calibrate a rig profile on its instrument, as the wizard does, or find the focus in a recorded scan."""
+
+import argparse
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from app.cli import arguments
+from recon.errors import DuoHoloError, InputError
+
+if TYPE_CHECKING:
+    from app.calibration.recorded import RecordedScan
+
+STEP_NAMES = ("exposure", "dark", "colour", "scan", "distance", "background")
+SIGNS = {"up": 1, "down": -1}
+_LIVE = ("step", "range", "distance", "length")
+_RECORDED = ("rig", "dark", "background")
+
+
+def register(commands: "arguments.Commands") -> None:
+    parser = commands.add_parser("calibrate", help="calibrate a rig profile", description=__doc__)
+    add = parser.add_argument
+    add(
+        "--profile",
+        metavar="NAME",
+        help="the profile to calibrate; on the instrument, by default the last one",
+    )
+    add("--direction", choices=SIGNS, help="how the stage counts as the distance grows; default: measured")
+    add("--json", action="store_true", help="print the findings as JSON")
+    add = parser.add_argument_group("on the instrument").add_argument
+    add("--step", choices=STEP_NAMES, action="append", help="do only this step; may be repeated")
+    add("--range", **arguments.numbers("FROM_MM,TO_MM"), help="where to scan; default: the whole travel")
+    add("--distance", type=float, metavar="MM", help="the working distance; default: the profile's")
+    add("--length", **arguments.numbers("PIXELS,UM"), help="set the magnification from a known length")
+    add = parser.add_argument_group("on a recorded scan").add_argument
+    add("--scan", type=Path, metavar="FOLDER", help="captures, or images named like z-020um.tif or z07mm.tif")
+    add("--rig", type=Path, metavar="RIG.toml", help="the optics; default: the profile's")
+    add("--dark", type=Path, metavar="FILE", help="a frame with the lasers off")
+    add("--background", type=Path, metavar="FILE", help="a frame without the sample")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> None:
+    for name in _LIVE if args.scan else _RECORDED:
+        if getattr(args, name) is not None:
+            raise InputError(f"--{name} {'cannot be used with' if args.scan else 'needs'} --scan.")
+    lines, answer = _on_recorded_scan(args) if args.scan else _on_instrument(args)
+    print(json.dumps(answer) if args.json else "\n".join(lines))
+
+
+def _ask(request: str) -> None:
+    arguments.tell(f"{request} Press Enter to go on.")
+    try:
+        input()
+    except EOFError:
+        raise DuoHoloError("Nobody answered, so the old calibration stands.") from None
+
+
+def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
+    from concurrent.futures import wait
+
+    from app.calibration.session import Session
+    from app.calibration.steps import STEPS
+    from app.calibration.steps.magnification import set_magnification
+    from app.instrument import Instrument
+    from app.profiles import last_profile, load_profile
+    from recon.files.rig_file import rig_to_table
+
+    profile = load_profile(args.profile) if args.profile else last_profile()
+    if args.distance is not None:
+        profile = replace(profile, rig=replace(profile.rig, distance_m=args.distance / 1e3))
+    names = [name for name in STEP_NAMES if name in (args.step or (() if args.length else STEP_NAMES))]
+    scan_choices = {
+        "range_m": args.range and [mm / 1e3 for mm in args.range],
+        "sign": SIGNS.get(args.direction),
+    }
+    ask = arguments.tell if profile.simulated else _ask
+    done = []
+    with Instrument(profile.devices, live=False) as instrument:
+        session = Session(instrument, profile, ask)
+        try:
+            if args.length:
+                set_magnification(session, args.length[0], args.length[1] / 1e6)
+                done.append("magnification")
+            for step in map(STEPS.__getitem__, names):
+                if reason := step.why_not(session):
+                    if args.step:
+                        raise InputError(reason)
+                    continue
+                ask(f"{step.title}: {step.about}")
+                step.run(session, **(scan_choices if step.name == "scan" else {}))
+                done.append(step.name)
+            profile = session.save()
+        except BaseException:
+            session.stop()
+            wait(session.abandon(switch_on=False))
+            raise
+    calibration = profile.calibration
+    found = {name: calibration.steps[name] for name in done}
+    lines = [f"{STEPS[name].title}: {one.summary} {one.warning}".strip() for name, one in found.items()]
+    lines.append(f"Saved in the profile {profile.name}{' (simulated)' if profile.simulated else ''}.")
+    return lines, {
+        "profile": profile.name,
+        "simulated": profile.simulated,
+        "rig": rig_to_table(profile.rig),
+        "focus_position_mm": _mm(calibration.focus_position_m),
+        "stage_sign": calibration.stage_sign,
+        "warnings": [one.warning for one in found.values() if one.warning],
+    }
+
+
+def _mm(length_m: float | None) -> float | None:
+    return None if length_m is None else round(length_m * 1e3, 6)
+
+
+def _on_recorded_scan(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
+    from app.calibration.recorded import calibrate_recorded
+    from app.calibration.steps.stage import scan_finding
+    from app.profiles import load_profile, save_profile
+    from recon.files.rig_file import read_rig
+
+    profile = load_profile(args.profile) if args.profile else None
+    rig = read_rig(args.rig) if args.rig else profile.rig if profile else None
+    scan = calibrate_recorded(args.scan, rig, dark=args.dark, background=args.background, tell=arguments.tell)
+    focus_m, line = scan.focus_position_m, scan.line
+    sign = SIGNS.get(args.direction, scan.stage_sign)
+    lines = _describe(scan, sign)
+    if profile:
+        if focus_m is None:
+            raise DuoHoloError(scan.refusal)
+        if sign is None:
+            raise InputError("This sample does not show which way the stage counts; give --direction.")
+        finding = scan_finding(scan.points, focus_m, sign)
+        save_profile(replace(profile, calibration=profile.calibration.with_zero(focus_m, sign, finding)))
+        lines.append(f"Saved in the profile {profile.name}.")
+    return lines, {
+        "focus_position_mm": _mm(focus_m),
+        "stage_sign": sign,
+        "step_mm": _mm(scan.step_m),
+        "distance_per_step_mm": line and _mm(abs(line.slope) * scan.step_m),
+        "numerical_focus_position_mm": line and _mm(line.zero_m),
+        "positions_mm": [_mm(point.position_m) for point in scan.points],
+        "contrast": [point.contrast for point in scan.points],
+        "warnings": [scan.refusal] if scan.refusal else [],
+    }
+
+
+def _describe(scan: "RecordedScan", sign: int | None) -> list[str]:
+    lines = ["Position (mm)  Contrast (%)"]
+    lines += [
+        f"{point.position_m * 1e3:13.4f}" + "".join(f"{100 * value:9.2f}" for value in point.contrast)
+        for point in scan.points
+    ]
+    if scan.focus_position_m is None:
+        lines.append(scan.refusal)
+    else:
+        lines.append(f"The least contrast, and so the focus, is at {scan.focus_position_m * 1e3:.4f} mm.")
+        way = "which way is unknown" if sign is None else "up" if sign > 0 else "down"
+        lines.append(f"As the distance grows, the stage counts: {way}.")
+    if line := scan.line:
+        lines.append(
+            f"Numerical focus moves {abs(line.slope) * scan.step_m * 1e3:.4g} mm for each step of "
+            f"{scan.step_m * 1e3:.4g} mm, and reaches zero at {line.zero_m * 1e3:.4f} mm."
+        )
+    else:
+        lines.append("Numerical focus gives no steady distance per step on this sample.")
+    return lines
