@@ -163,16 +163,17 @@ def write_notes(path: AnyPath, notes: str) -> None:
         layout.put_json(file, "notes", notes)
 
 
-def read_measurements(path: AnyPath, index: int = -1) -> dict[str, Any]:
-    """The measurements made on one result, as JSON values; empty where there are none."""
+def read_measurements(path: AnyPath, index: int | None = -1) -> dict[str, Any]:
+    """The measurements of one result as JSON, or with None those of the time-lapse that this starts."""
     with _opened(path) as file:
-        group = _result_group(path, file, index)
+        group = file if index is None else _result_group(path, file, index)
         return dict(layout.get_json(group, "measurements")) if "measurements" in group else {}
 
 
-def write_measurements(path: AnyPath, index: int, measurements: Mapping[str, Any]) -> None:
+def write_measurements(path: AnyPath, index: int | None, measurements: Mapping[str, Any]) -> None:
     with _changed(path) as file:
-        layout.put_json(_result_group(path, file, index), "measurements", measurements)
+        group = file if index is None else _result_group(path, file, index)
+        layout.put_json(group, "measurements", measurements)
 
 
 def holds_frames_of(path: AnyPath, capture: Capture) -> bool:

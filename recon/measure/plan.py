@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from recon.errors import InputError
@@ -28,8 +28,8 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Plan:
-    levelling: Levelling = Levelling()
-    material: Material = Material()
+    levelling: Levelling = field(default_factory=Levelling)
+    material: Material = field(default_factory=Material)
     measurements: tuple[Measurement, ...] = ()
 
     def adding(self, kind: str, shape: Line | Zone) -> "Plan":
@@ -37,6 +37,25 @@ class Plan:
         taken = {measurement.name for measurement in self.measurements}
         name = next(name for n in itertools.count(1) if (name := f"{kind.capitalize()} {n}") not in taken)
         return replace(self, measurements=(*self.measurements, Measurement(name, kind, shape)))
+
+    @property
+    def shapes(self) -> list[Line | Zone]:
+        """All that is drawn on the map: the measurements' shapes, then the levelling's zones."""
+        return [*(measurement.shape for measurement in self.measurements), *self.levelling.zones]
+
+    def with_shape(self, index: int, shape: Line | Zone | None) -> "Plan":
+        """The plan with one of its `shapes` moved, or with None removed."""
+        measurements, zones = list(self.measurements), list(self.levelling.zones)
+        if (at := index - len(measurements)) >= 0:
+            zones[at : at + 1] = [shape] if isinstance(shape, Zone) else []
+        else:
+            measurements[index : index + 1] = [replace(measurements[index], shape=shape)] if shape else []
+        levelling = replace(self.levelling, zones=tuple(zones))
+        return replace(self, measurements=tuple(measurements), levelling=levelling)
+
+    def renaming(self, index: int, name: str) -> "Plan":
+        renamed = (replace(one, name=name) if i == index else one for i, one in enumerate(self.measurements))
+        return replace(self, measurements=tuple(renamed))
 
 
 def _plan_from(stored: Mapping[str, Any]) -> Plan:

@@ -1,5 +1,6 @@
 """What a measurement gives back."""
 
+import math
 from dataclasses import dataclass
 
 UNITS = {
@@ -10,6 +11,10 @@ UNITS = {
     "pg": (1e15, "pg"),
 }
 """By its name in ASCII: how many make the SI unit, and its symbol."""
+
+
+def _decade(value: float) -> int:
+    return math.floor(math.log10(abs(value))) if value else 0
 
 
 @dataclass(frozen=True)
@@ -29,9 +34,11 @@ class Quantity:
 
     def __str__(self) -> str:
         value, spread = self.shown
-        digits = ".1f" if self.unit == "nm" and abs(value) >= 10 else ".2f" if self.unit == "nm" else ".5g"
-        plus_minus = "" if spread is None else f" ± {float(f'{spread:.2g}'):g}"
-        return f"{value:{digits}}{plus_minus} {UNITS[self.unit][1]}"
+        decimals = 2 if self.unit == "nm" else 4 - _decade(value)
+        if spread:
+            decimals = min(decimals, 1 - _decade(spread))
+        numbers = (f"{one:z.{min(max(decimals, 0), 8)}f}" for one in (value, spread) if one is not None)
+        return f"{' ± '.join(numbers)} {UNITS[self.unit][1]}"
 
 
 @dataclass(frozen=True)

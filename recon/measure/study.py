@@ -24,7 +24,7 @@ PREVIEW_WARNING = "This result is a preview, and its numbers are not measurement
 @dataclass(frozen=True, eq=False)
 class Study:
     result: Result
-    plan: Plan = Plan()
+    plan: Plan = field(default_factory=Plan)
     name: str = ""
     """The capture's name."""
     file: str = ""

@@ -67,11 +67,11 @@ def run(args: argparse.Namespace) -> None:
     from recon.files.export import tables
     from recon.files.studies import open_series, open_study, read_history, write_history
 
-    # A time-lapse takes its method, region and saved measurements from its first solved frame.
+    # A time-lapse takes its method and region from its first solved frame.
     series = args.capture.is_dir()
     path = capture_file.first_solved(args.capture) if series else args.capture
     index = studies.result_index(args)
-    history = read_history(path, index)
+    history = read_history(args.capture, index)
     history = history.undo() if args.undo else history
     study = open_study(path, index, _plan(args, history.plan))
     if args.undo and study.plan != history.plan:
@@ -97,6 +97,6 @@ def run(args: argparse.Namespace) -> None:
     elif args.out:
         tables.export_measurements(study, args.out, overwrite=args.overwrite)
     if args.save or args.undo:
-        write_history(path, index, history.then(study.plan))
+        write_history(args.capture, index, history.then(study.plan))
     if args.json:
         print(json.dumps([dict(zip(tables.MEASUREMENT_COLUMNS, row, strict=True)) for row in rows], indent=2))

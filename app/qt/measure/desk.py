@@ -1,0 +1,136 @@
+"""The result being measured: its plan and undo history, worked out and saved off the GUI thread."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from app.qt.bridge import in_background
+from app.qt.errors import show_error
+from recon.errors import DuoHoloError, InputError
+from recon.files.studies import read_history, study_of, write_history
+from recon.measure.levelling import Levelling
+from recon.measure.plan import History, Plan
+from recon.measure.study import Study
+from recon.result import Result
+
+_SAVE_DELAY_MS = 1000
+"""A save rewrites the capture file, so a run of quick edits is saved once."""
+
+
+def _worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
+    """The study with all its readings made, and why it is not levelled, where that failed."""
+    changed, problem = study.with_plan(plan), ""
+    try:
+        changed.surface  # noqa: B018
+    except InputError as error:
+        changed, problem = study.with_plan(replace(plan, levelling=Levelling())), f"Not levelled. {error}"
+    changed.readings()
+    return changed, problem
+
+
+class Desk(QObject):
+    plan_changed = Signal()
+    """At once, also during a drag."""
+    worked_out = Signal()
+    """`study` has caught up with a plan; while a drag goes on, some plans are skipped."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.study: Study | None = None
+        self.path = Path()
+        self.series: Path | None = None
+        self.plan = Plan()
+        self.history = History()
+        self.levelling_problem = ""
+        self.busy = False
+        self._home = Path(), 0
+        self._unsaved: dict[tuple[Path, int], History] = {}
+        self._saving = threading.Lock()
+        self._timer = QTimer(self, singleShot=True, interval=_SAVE_DELAY_MS)
+        self._timer.timeout.connect(lambda: in_background(self, self._save))
+
+    def open(self, path: Path, index: int, result: Result) -> None:
+        home = (path.parent, 0) if path.parent == self.series else (path, index)
+        try:
+            history = self._unsaved.get(home) or read_history(*home)
+            self.study = study_of(path, result, history.plan)
+        except InputError:
+            self.close()
+            raise
+        if home != self._home or history.plan != self.history.plan:
+            self.history = history  # otherwise what can be redone is kept
+        self.path, self._home = path, home
+        self.levelling_problem = ""
+        self.propose(history.plan)
+
+    def close(self) -> None:
+        self.study, self.history, self.levelling_problem = None, History(), ""
+        self.propose(Plan())
+        self.worked_out.emit()
+
+    def propose(self, plan: Plan) -> None:
+        """Show a plan without making it a step to undo."""
+        self.plan = plan
+        self.plan_changed.emit()
+        self._work()
+
+    def commit(self, plan: Plan) -> None:
+        self._move_to(self.history.then(plan))
+
+    def undo(self) -> None:
+        if self.history.earlier:
+            self._move_to(self.history.undo())
+
+    def redo(self) -> None:
+        if self.history.undone:
+            self._move_to(self.history.redo())
+
+    def flush(self) -> None:
+        """Return once every change is in its file."""
+        self._timer.stop()
+        self._save()
+
+    def _move_to(self, history: History) -> None:
+        if self.study is not None and history is not self.history:
+            self.history = self._unsaved[self._home] = history
+            self._timer.start()
+        self.propose(self.history.plan)
+
+    def _save(self) -> None:
+        """What could not be saved is tried again with the next change, and does not hold up the rest."""
+        failures = []
+        with self._saving:
+            for home, history in list(self._unsaved.items()):
+                try:
+                    write_history(*home, history)
+                except DuoHoloError as error:
+                    failures.append(error)
+                    if home[0].exists():
+                        continue
+                if self._unsaved[home] is history:
+                    del self._unsaved[home]
+        if failures:
+            raise failures[0]
+
+    def _work(self) -> None:
+        study, plan = self.study, self.plan
+        if self.busy or study is None:
+            return
+
+        def finish(outcome: tuple[Study, str]) -> None:
+            self.busy = False
+            stale = self.study is not study or self.plan != plan
+            if self.study is study:
+                self.study, self.levelling_problem = outcome
+                self.worked_out.emit()
+            if stale:
+                self._work()
+
+        def fail(error: BaseException) -> None:
+            self.busy = False
+            show_error(None, error)
+
+        self.busy = True
+        in_background(self, lambda: _worked_out(study, plan), finish, fail)

@@ -1,0 +1,73 @@
+"""Every line's profile, with two cursors on the selected one."""
+
+from dataclasses import replace
+
+import pyqtgraph as pg
+from PySide6.QtCore import QSignalBlocker, Qt
+
+from app.qt.measure.desk import Desk
+from app.qt.measure.handles import colour_of
+from app.qt.theme import TEXT
+from app.qt.widgets.plots import Plot
+from recon.errors import InputError
+from recon.measure.profile import line_profile
+from recon.measure.shapes import Line
+
+
+class ProfilePlot(Plot):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("Distance (µm)", "Optical thickness (nm)")
+        self._desk = desk
+        self._selected = -1
+        self._length_um = 1.0
+        self.curves: list[pg.PlotDataItem] = []
+        pen = pg.mkPen(TEXT, style=Qt.PenStyle.DashLine)
+        self.cursors = [pg.InfiniteLine(movable=True, pen=pen) for _ in range(2)]
+        for cursor in self.cursors:
+            self.addItem(cursor, ignoreBounds=True)
+            cursor.sigDragged.connect(lambda: self._follow_cursors(finished=False))
+            cursor.sigPositionChangeFinished.connect(lambda: self._follow_cursors(finished=True))
+        self.setMinimumHeight(130)
+        self.hide()
+
+    def show_profiles(self, selected: int) -> None:
+        study = self._desk.study
+        self._selected = selected
+        for curve in self.curves:
+            self.removeItem(curve)
+        self.curves = []
+        for cursor in self.cursors:
+            cursor.setVisible(cursor.moving)
+        if study is not None:
+            step = study.plan.material.index_step
+            self.setLabel("left", "Optical thickness (nm)" if step is None else "Height (nm)")
+            for index, measurement in enumerate(study.plan.measurements):
+                if not isinstance(line := measurement.shape, Line):
+                    continue
+                try:
+                    profile = line_profile(study.surface, line)
+                except InputError:  # its reading says why
+                    continue
+                curve = self.curve(colour_of(study.plan, index))
+                curve.setData(profile.distance_m * 1e6, profile.optical_thickness_m * 1e9 / (step or 1))
+                self.curves.append(curve)
+                if index == selected and measurement.kind == "profile":
+                    self._place_cursors(line, profile.distance_m[-1] * 1e6)
+        if self.parentWidget() is not None:
+            self.setVisible(bool(self.curves))
+
+    def _place_cursors(self, line: Line, length_um: float) -> None:
+        self._length_um = length_um
+        for cursor, fraction in zip(self.cursors, line.cursors, strict=True):
+            cursor.show()
+            if not cursor.moving:
+                with QSignalBlocker(cursor):
+                    cursor.setBounds((0, length_um))
+                    cursor.setValue(fraction * length_um)
+
+    def _follow_cursors(self, finished: bool) -> None:
+        plan = self._desk.plan
+        if 0 <= self._selected < len(plan.shapes) and isinstance(line := plan.shapes[self._selected], Line):
+            first, second = (float(cursor.value() / self._length_um) for cursor in self.cursors)
+            plan = plan.with_shape(self._selected, replace(line, cursors=(first, second)))
+            (self._desk.commit if finished else self._desk.propose)(plan)

@@ -1,0 +1,128 @@
+"""The panel's blocks for a reading, for levelling and for the refractive indices."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from app.qt.measure.desk import Desk
+from app.qt.widgets.controls import Choice, Label, Line, Section, button, row
+from app.qt.widgets.fields import QuantityField
+from recon.errors import InputError
+from recon.measure.levelling import ORDERS, Levelling
+from recon.measure.reading import Reading
+from recon.measure.shapes import Zone
+from recon.measure.surface import Material
+
+# Where new zones appear, as shares of the free width and height: the corners first.
+_ZONE_PLACES = ((0, 0), (1, 1), (1, 0), (0, 1), (0.5, 0), (0.5, 1), (0, 0.5), (1, 0.5), (0.5, 0.5))
+
+
+class Readout(QWidget):
+    """A reading's quantities, one to a row, and its remark."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows: list[tuple[QWidget, Line, Label]] = []
+        self.remark = Label(wrap=True)
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._layout.setSpacing(2)
+        self._layout.addWidget(self.remark)
+
+    def show_reading(self, reading: Reading | None, quantitative: bool) -> None:
+        self.setVisible(reading is not None)
+        reading = reading or Reading(())
+        while len(self._rows) < len(reading.quantities):
+            name, value = Line(), Label()
+            value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+            self._rows.append((row(name, None, value), name, value))
+            self._layout.insertWidget(len(self._rows) - 1, self._rows[-1][0])
+        for index, (both, _, _) in enumerate(self._rows):
+            both.setVisible(index < len(reading.quantities))
+        for (_, name, value), quantity in zip(self._rows, reading.quantities, strict=False):
+            name.show_text(quantity.name[0].upper() + quantity.name[1:], "muted")
+            value.setText(str(quantity))
+        sound = quantitative and reading.quantities and not reading.left_out
+        self.remark.show_text(reading.remark, "muted" if sound else "warning")
+
+    def texts(self) -> dict[str, str]:
+        return {name.text(): value.text() for both, name, value in self._rows if not both.isHidden()}
+
+
+class LevellingSection(Section):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("Level")
+        self._desk = desk
+        self.shape = Choice({form: form.capitalize() for form in ORDERS}, "The form to remove")
+        self.add = button("Add zone", self._add, icon_name="selection", tip="Then drag it onto flat ground")
+        self.remove = button("Clear", lambda: self._commit(()), tip="Remove all zones")
+        self.status = Label(wrap=True)
+        self.form.addRow(row(self.shape, self.add, self.remove))
+        self.form.addRow(self.status)
+        self.shape.currentIndexChanged.connect(lambda: self._commit(desk.plan.levelling.zones))
+        desk.plan_changed.connect(self._show_plan)
+        desk.worked_out.connect(self._show_flatness)
+
+    def _commit(self, zones: tuple[Zone, ...]) -> None:
+        self._desk.commit(replace(self._desk.plan, levelling=Levelling(self.shape.value(), zones)))
+
+    def _add(self) -> None:
+        assert self._desk.study is not None
+        rows, columns = self._desk.study.result.trusted.shape
+        zones = self._desk.plan.levelling.zones
+        across, down = _ZONE_PLACES[len(zones) % len(_ZONE_PLACES)]
+        width, height = columns // 6, rows // 6
+        x, y = int(columns * (0.03 + 0.77 * across)), int(rows * (0.03 + 0.77 * down))
+        self._commit((*zones, Zone(x, y, width, height)))
+
+    def _show_plan(self) -> None:
+        with QSignalBlocker(self.shape):
+            self.shape.set_value(self._desk.plan.levelling.form)
+        self.remove.setEnabled(bool(self._desk.plan.levelling.zones))
+
+    def _show_flatness(self) -> None:
+        flatness = self._desk.study and self._desk.study.flatness
+        if flatness:
+            self.status.show_text(f"Flat to {flatness.quantities[0]} RMS. {flatness.remark}", "muted")
+        else:
+            self.status.show_text(self._desk.levelling_problem, "warning")
+        self.status.setVisible(bool(self.status.text()))
+
+
+class MaterialSection(Section):
+    def __init__(self, desk: Desk) -> None:
+        super().__init__("Refractive indices")
+        self._desk = desk
+        tip = "With both indices, height = optical thickness / (sample − medium)"
+        self.sample, self.medium = (
+            QuantityField("", 1, 5, decimals=4, step=0.01, blank="not given", tip=tip) for _ in range(2)
+        )
+        self.increment = QuantityField("", 0.01, 1, step=0.01, tip="The refractive increment, for dry mass")
+        self.increment.setSuffix(" mL/g")
+        self.problem = Label(role="warning", wrap=True)
+        self.form.addRow("Sample", row(self.sample, Label("Medium"), self.medium))
+        self.form.addRow("dn/dc", self.increment)
+        self.form.addRow(self.problem)
+        for field in (self.sample, self.medium, self.increment):
+            field.edited.connect(self._commit)
+        desk.plan_changed.connect(self._show_plan)
+
+    def _commit(self) -> None:
+        try:
+            material = Material(
+                self.sample.optional_si(), self.medium.optional_si(), self.increment.si() / 1e3
+            )
+        except InputError as error:
+            self._show_plan()
+            self.problem.setText(str(error))
+            self.problem.show()
+        else:
+            self._desk.commit(replace(self._desk.plan, material=material))
+
+    def _show_plan(self) -> None:
+        material = self._desk.plan.material
+        self.sample.set_si(material.sample_index)
+        self.medium.set_si(material.medium_index)
+        self.increment.set_si(material.increment_m3_per_kg * 1e3)
+        self.problem.hide()
