@@ -1,19 +1,20 @@
 """Looking for the real devices that are attached. Nothing is moved or switched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
+from drivers.common.limits import choose_by_serial
 from drivers.common.ports import usb_ports
 from drivers.errors import DeviceError
 from drivers.genicam import producers
 from drivers.kinesis import kdc101
 from drivers.obis import laser as obis
-from drivers.setup import CameraSetup, LaserSetup, StageSetup
+from drivers.setup import CameraSetup, Devices, LaserSetup, StageSetup
 from drivers.ueye import library as ueye
 
-S = TypeVar("S")
+S = TypeVar("S", CameraSetup, StageSetup, LaserSetup)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,38 @@ class Discovery:
     lasers: list[Found[LaserSetup]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What could not be searched, and why."""
+
+    def lasers_at(self, wavelength_m: float) -> list[Found[LaserSetup]]:
+        return [laser for laser in self.lasers if laser.setup.serves(wavelength_m)]
+
+    def as_devices(
+        self, old: Devices, wavelengths_m: Sequence[float], camera: str = "", stage: str = ""
+    ) -> Devices:
+        """Make a rig of what was found, by serial number where there is a choice.
+
+        A device that `old` has too keeps its settings. So does one that was not found: it may only be off.
+        """
+        if old.simulated:
+            old = Devices(CameraSetup("genicam"), None, ())
+        new_camera = _pick("camera", self.cameras, camera)
+        if (new_camera.driver, new_camera.serial) == (old.camera.driver, old.camera.serial):
+            new_camera = replace(old.camera, producer=new_camera.producer)
+        new_stage = old.stage
+        if self.stages or stage:
+            found = _pick("stage", self.stages, stage)
+            new_stage = replace(old.stage, serial=found.serial) if old.stage else found
+        lasers = []
+        for wavelength_m in wavelengths_m:
+            laser = old.laser(wavelength_m)
+            if candidates := self.lasers_at(wavelength_m):
+                new = _pick(f"{wavelength_m * 1e9:.0f} nm laser", candidates, "")
+                laser = replace(new, power_w=laser.power_w) if laser and laser.serial == new.serial else new
+            lasers += [laser] if laser else []
+        return Devices(new_camera, new_stage, tuple(lasers))
+
+
+def _pick(kind: str, found: Sequence[Found[S]], serial: str) -> S:
+    return found[choose_by_serial(kind, [one.setup.serial for one in found], serial)].setup
 
 
 def discover(producer: str = "") -> Discovery:

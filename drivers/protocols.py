@@ -8,8 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from drivers.errors import OutOfTravel
 from recon.capture import Frame
 from recon.settings import Region
+
+STAGE_TOLERANCE_M = 0.5e-6
+"""Below the least repeatable step, 0.8 µm, and well above the few counts by which a move ends off."""
 
 ShouldStop = Callable[[], bool]
 
@@ -72,6 +76,14 @@ class StageInfo:
     limits_m: tuple[float, float]
     velocity_m_per_s: float
     top_velocity_m_per_s: float
+
+    def check_target(self, position_m: float) -> None:
+        low_m, high_m = self.limits_m
+        if not low_m - STAGE_TOLERANCE_M <= position_m <= high_m + STAGE_TOLERANCE_M:
+            raise OutOfTravel(
+                f"{position_m * 1e3:.6g} mm is beyond this stage's travel ({low_m * 1e3:g} to "
+                f"{high_m * 1e3:g} mm). The stage has not moved."
+            )
 
 
 @dataclass(frozen=True)

@@ -106,6 +106,9 @@ class LaserSetup:
         _require(self.head is None or self.head >= 1, "Laser heads are numbered from 1.")
         _require(self.power_w is None or 0 <= self.power_w < math.inf, "A laser's power cannot be negative.")
 
+    def serves(self, wavelength_m: float) -> bool:
+        return abs(self.wavelength_m - wavelength_m) <= SAME_LASER_M
+
 
 @dataclass(frozen=True)
 class BenchSetup:
@@ -180,7 +183,7 @@ class Devices:
     """Used only by the simulated rig."""
 
     def __post_init__(self) -> None:
-        others = [*self.lasers, *filter(None, [self.stage])]
+        others: list[LaserSetup | StageSetup] = [*self.lasers, *filter(None, [self.stage])]
         _require(
             all((other.driver == "simulated") == self.simulated for other in others),
             "A rig cannot mix simulated and real devices.",
@@ -191,6 +194,9 @@ class Devices:
     @property
     def simulated(self) -> bool:
         return self.camera.driver == "simulated"
+
+    def laser(self, wavelength_m: float) -> LaserSetup | None:
+        return next((laser for laser in self.lasers if laser.serves(wavelength_m)), None)
 
     def to_dict(self) -> dict[str, Any]:
         """Return tables, lists and plain values without None, fit for JSON and TOML."""

@@ -10,14 +10,11 @@ from app.instrument.owner import Order, Owner
 from app.instrument.stage import StageOwner
 from drivers.connect import open_camera
 from drivers.errors import DeviceError, Stopped
-from drivers.protocols import Camera, CameraInfo, StageStatus
+from drivers.protocols import STAGE_TOLERANCE_M, Camera, CameraInfo, StageStatus
 from drivers.setup import CameraSetup
 from drivers.simulated import Bench
 from recon.capture import Frame
 from recon.settings import Region
-
-STILL_M = 0.5e-6
-"""A stage at rest still hunts by a few counts."""
 
 
 class CameraOwner(Owner[Camera]):
@@ -110,7 +107,11 @@ class CameraOwner(Owner[Camera]):
         before = self._stage_status()
         frame = self._grab(camera, fresh=fresh)
         after = self._stage_status()
-        if before.moving or after.moving or abs((before.position_m or 0) - (after.position_m or 0)) > STILL_M:
+        if (
+            before.moving
+            or after.moving
+            or abs((before.position_m or 0) - (after.position_m or 0)) > STAGE_TOLERANCE_M
+        ):
             raise DeviceError("The stage was moving during the exposure. Let it come to rest, and try again.")
         if self._times_switched_off() != offs:
             raise Stopped("A laser was switched off before the frame was taken.")

@@ -12,7 +12,7 @@ from app.instrument.camera import CameraOwner
 from app.instrument.laser import LaserOwner
 from app.instrument.owner import Health, Order, Owner
 from app.instrument.stage import StageOwner
-from drivers.setup import SAME_LASER_M, Devices
+from drivers.setup import Devices
 from drivers.simulated import Bench
 
 log = logging.getLogger(__name__)
@@ -78,9 +78,7 @@ class Instrument:
 
     def laser(self, wavelength_m: float) -> LaserOwner | None:
         """Return the laser within 5 nm of a wavelength; None means that the operator works it by hand."""
-        return next(
-            (laser for laser in self.lasers if abs(laser.wavelength_m - wavelength_m) <= SAME_LASER_M), None
-        )
+        return next((laser for laser in self.lasers if laser.setup.serves(wavelength_m)), None)
 
     def record(self) -> dict[str, Any]:
         """Return the connected devices' identities and readings as JSON values, for a capture's metadata."""

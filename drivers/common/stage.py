@@ -7,11 +7,9 @@ from typing import NamedTuple, Protocol
 
 from drivers.common.limits import within
 from drivers.errors import DeviceError, DeviceLost, NotHomed, OutOfTravel, Stopped
-from drivers.protocols import ShouldStop, StageInfo, StageStatus, Watcher, never
+from drivers.protocols import STAGE_TOLERANCE_M, ShouldStop, StageInfo, StageStatus, Watcher, never
 from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, StageSetup
 
-TOLERANCE_M = 0.5e-6
-"""Below the least repeatable step, 0.8 µm, and well above the few counts by which a move ends off."""
 SPARE_S = 5.0
 """Added to twice a move's nominal time to give its deadline."""
 SLOWEST_HOMING_M_PER_S = 0.5e-3
@@ -100,19 +98,16 @@ class GuardedStage:
 
     def _resting_place_m(self, reading: Reading) -> float | None:
         """Return the last target, unless the stage has since been homed, stopped or moved by hand."""
-        if self._rests_at_m is not None and abs(reading.position_m - self._rests_at_m) <= TOLERANCE_M:
+        if self._rests_at_m is not None and abs(reading.position_m - self._rests_at_m) <= STAGE_TOLERANCE_M:
             return self._rests_at_m
         return None
 
     def _go(self, reading: Reading, target_m: float, should_stop: ShouldStop, watch: Watcher | None) -> None:
         low_m, high_m = self.info.limits_m if reading.homed else (-math.inf, math.inf)
-        if not reading.homed and not abs(target_m - reading.position_m) <= TRAVEL_M:
+        if reading.homed:
+            self.info.check_target(target_m)
+        elif not abs(target_m - reading.position_m) <= TRAVEL_M:
             raise OutOfTravel("That step is longer than this stage's whole travel. The stage has not moved.")
-        if not low_m - TOLERANCE_M <= target_m <= high_m + TOLERANCE_M:
-            raise OutOfTravel(
-                f"{target_m * 1e3:.6g} mm is beyond this stage's travel ({low_m * 1e3:g} to "
-                f"{high_m * 1e3:g} mm). The stage has not moved."
-            )
         if reading.moving:
             raise DeviceError("The stage is already moving. Stop it, or wait until it rests.")
         target_m = min(max(target_m, low_m), high_m)
@@ -126,7 +121,7 @@ class GuardedStage:
             step_m = leg_m - reading.position_m
             move = (leg_m, False) if reading.homed else (step_m, True)
             reading = self._run(move, 2 * abs(step_m) / self.info.velocity_m_per_s, should_stop, watch)
-            if abs(reading.position_m - leg_m) > TOLERANCE_M:
+            if abs(reading.position_m - leg_m) > STAGE_TOLERANCE_M:
                 raise DeviceError(
                     f"The stage ended {abs(reading.position_m - leg_m) * 1e6:.1f} µm from its target. "
                     "Check that nothing is in its way."

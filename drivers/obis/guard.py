@@ -3,12 +3,15 @@
 It waits on a pipe. A byte stands it down; the pipe's end without one means that the app was killed.
 """
 
+import os
 import subprocess
 import sys
 import time
 from contextlib import suppress
 
 TRYING_S = 5.0
+COMMAND = "guard-laser"
+"""In the installed app there is no interpreter to call, so the app itself takes this command."""
 
 
 class Guard:
@@ -17,8 +20,9 @@ class Guard:
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        entry = [COMMAND] if getattr(sys, "frozen", False) else ["-P", "-m", __name__]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, port, str(head or "")],
+            [sys.executable, *entry, port, str(head or "")],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -34,7 +38,9 @@ class Guard:
             self._process.wait()
 
 
-def _switch_off(port: str, head: str) -> None:
+def keep_watch(port: str, head: str) -> None:
+    if os.read(0, 1):
+        return
     from drivers.errors import DeviceError
     from drivers.obis.link import Link
 
@@ -50,5 +56,5 @@ def _switch_off(port: str, head: str) -> None:
         time.sleep(0.1)
 
 
-if __name__ == "__main__" and not sys.stdin.buffer.read(1):
-    _switch_off(*sys.argv[1:])
+if __name__ == "__main__":
+    keep_watch(*sys.argv[1:])

@@ -13,7 +13,7 @@ from drivers.obis import status as words
 from drivers.obis.guard import Guard
 from drivers.obis.link import Link
 from drivers.protocols import LaserInfo, LaserStatus, ShouldStop, never
-from drivers.setup import SAME_LASER_M, LaserSetup
+from drivers.setup import LaserSetup
 
 USB_VENDOR = 0x0D4D
 MOST_HEADS = 6
@@ -159,7 +159,7 @@ def open_obis(setup: LaserSetup) -> Obis:
             findings.append(str(error))
             continue
         info = laser.info
-        if abs(info.wavelength_m - setup.wavelength_m) <= SAME_LASER_M and setup.serial in ("", info.serial):
+        if setup.serves(info.wavelength_m) and setup.serial in ("", info.serial):
             return laser
         laser.close()
         findings.append(f"{port} has the {info.wavelength_m * 1e9:.0f} nm laser, serial {info.serial}.")

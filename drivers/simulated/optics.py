@@ -79,7 +79,7 @@ class Light:
 
 
 def _axis(points: int, side_px: int, margin_px: int) -> Grid:
-    return ((np.arange(points) + 0.5) / FINE - margin_px - side_px / 2).astype(np.float32)
+    return np.asarray((np.arange(points) + 0.5) / FINE - margin_px - side_px / 2, np.float32)
 
 
 def binned(fine: Grid) -> Grid:
@@ -87,4 +87,5 @@ def binned(fine: Grid) -> Grid:
     total = np.zeros((fine.shape[0] // FINE, fine.shape[1] // FINE), np.float32)
     for row, column in np.ndindex(FINE, FINE):
         total += fine[row::FINE, column::FINE]
-    return total / np.float32(FINE**2)
+    total /= FINE**2
+    return total

@@ -1,4 +1,4 @@
-"""A KDC101 with an MTS25-Z8, with the habits of real units. It shares no code with the driver or its codec."""
+"""A KDC101 with an MTS25-Z8, with the habits of real units. It shares no code with the driver."""
 
 import math
 import struct
