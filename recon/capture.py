@@ -5,9 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
+from recon.errors import InputError
+from recon.model.mosaic import clipped
 from recon.rig import Rig
+
+MOST_FRAMES = 64
+SMALLEST_PX = 16
 
 Pixels = NDArray[Any]
 """Unaltered pixels: (y, x) mono or raw Bayer, (y, x, 3) RGB, or (wavelength, y, x) in the rig's order."""
@@ -41,6 +47,30 @@ class Capture:
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """JSON values, such as the calibration's record and the devices' serial numbers."""
 
+    def __post_init__(self) -> None:
+        if not 1 <= len(self.frames) <= MOST_FRAMES:
+            raise InputError(f"A capture holds 1 to {MOST_FRAMES} frames, not {len(self.frames)}.")
+        hologram = self.frames[0].pixels
+        if hologram.ndim not in (2, 3) or min(self.shape) < SMALLEST_PX:
+            least = f"{SMALLEST_PX} × {SMALLEST_PX}"
+            raise InputError(f"The hologram is {_size(hologram)}, but must be a picture of {least} or more.")
+        others = {"dark frame": self.dark, "flat frame": self.flat, "background": self.background}
+        others |= {f"frame {number}": frame.pixels for number, frame in enumerate(self.frames[1:], 2)}
+        for name, pixels in others.items():
+            if pixels is not None and pixels.shape != hologram.shape:
+                raise InputError(f"The {name} is {_size(pixels)}, but the hologram is {_size(hologram)}.")
+
+    def require_signal(self) -> None:
+        """Refuse to reconstruct frames that hold no picture. They can still be stored and looked at."""
+        for frame in self.frames:
+            finite = frame.pixels[np.isfinite(frame.pixels)] if frame.pixels.dtype.kind == "f" else frame.pixels
+            if not finite.size:
+                raise InputError("The hologram holds no numbers: every pixel is NaN.")
+            if finite.max() <= 0:
+                raise InputError("The hologram is all black; check the lasers and the exposure.")
+            if clipped(finite, self.rig.bit_depth).mean() > 0.95:
+                raise InputError("The hologram is all clipped; shorten the exposure.")
+
     @property
     def shape(self) -> tuple[int, int]:
         """Rows and columns of the sensor."""
@@ -49,6 +79,14 @@ class Capture:
     @property
     def distances_m(self) -> tuple[float, ...]:
         return tuple(self.rig.distance_m if f.distance_m is None else f.distance_m for f in self.frames)
+
+
+def _size(pixels: Pixels) -> str:
+    if pixels.ndim not in (2, 3):
+        return f"an array of {pixels.ndim} dimension(s)"
+    rows, columns = sensor_shape(pixels)
+    layers = " in RGB" if is_rgb(pixels) else f" in {len(pixels)} plane(s)" if pixels.ndim == 3 else ""
+    return f"{columns} × {rows} pixels{layers}"
 
 
 def is_rgb(pixels: Pixels) -> bool:

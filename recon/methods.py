@@ -1,0 +1,98 @@
+"""Running a method on a capture. The window, the command line and notebooks share this loop."""
+
+import importlib
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import torch
+
+from recon.capture import Capture
+from recon.maps import estimate_from, result_from
+from recon.model.device import pick_device
+from recon.model.observation import Observation, observe, surroundings
+from recon.result import Progress, Result
+from recon.settings import Settings
+from recon.solvers.estimate import Estimate, Steps
+from recon.trust import UNFINISHED, judge
+
+Solver = Callable[[Observation, Settings, Estimate | None], Steps]
+_PICTURE_EVERY_S = 0.3
+_PICTURE_SHARE = 0.04  # of the time, at most, goes into pictures of the work so far
+_ON_THE_CPU = "The GPU ran out of memory, so the CPU took over."
+
+
+def _solver(method: str) -> Solver:
+    """Import only the method asked for: PadDH's libraries take seconds to load."""
+    name = method.replace("-", "_")
+    solver: Solver = getattr(importlib.import_module(f"recon.solvers.{name}"), name)
+    return solver
+
+
+def solve(
+    capture: Capture,
+    settings: Settings | None = None,
+    *,
+    start: Result | None = None,
+    should_finish: Callable[[], bool] | None = None,
+) -> Iterator[Progress]:
+    """Reconstruct step by step. The last report holds the result; to cancel, stop iterating.
+
+    Once `should_finish` returns True, the work so far is judged and becomes the result.
+    `start` is an earlier result of the same region, from which a slowly changing scene is followed.
+    """
+    settings = settings or Settings()
+    try:
+        yield from _solve_on(pick_device(settings.device), capture, settings, start, should_finish)
+        return
+    except torch.cuda.OutOfMemoryError:
+        pass  # Leaving the handler lets go of the tensors that the traceback holds.
+    torch.cuda.empty_cache()
+    for progress in _solve_on(torch.device("cpu"), capture, settings, start, should_finish):
+        result = progress.result
+        if result and progress.fraction == 1:
+            result = replace(result, verdict=f"{result.verdict} {_ON_THE_CPU}")
+        yield replace(progress, stage=f"{progress.stage}. {_ON_THE_CPU}", result=result)
+
+
+def _solve_on(
+    device: torch.device,
+    capture: Capture,
+    settings: Settings,
+    start: Result | None,
+    should_finish: Callable[[], bool] | None,
+) -> Iterator[Progress]:
+    began = time.perf_counter()
+    yield Progress(0, "Preparing", float("nan"), None, None)
+    context, wanted = surroundings(capture, settings.region)
+    observation = observe(capture, context, device)
+    warm = None if start is None else estimate_from(start, observation, wanted)
+    picture, picture_due = None, 0.0
+    for step in _solver(settings.method)(observation, settings, warm):
+        if step.fraction == 1 or (should_finish and should_finish()):
+            break
+        if (now := time.perf_counter()) >= picture_due:
+            picture = result_from(step.estimate(), UNFINISHED, capture.rig, settings, wanted)
+            picture_due = now + max(_PICTURE_EVERY_S, (time.perf_counter() - now) / _PICTURE_SHARE)
+        assert picture is not None
+        left = (now - began) * (1 / step.fraction - 1) if step.fraction > 0.02 else None
+        yield Progress(step.fraction, step.stage, picture.misfit, left, picture)
+    estimate = step.estimate()
+    result = result_from(estimate, judge(estimate, settings, wanted, step.fraction < 1), capture.rig, settings, wanted)
+    yield Progress(1, "Done", result.misfit, 0, replace(result, seconds=time.perf_counter() - began))
+
+
+def reconstruct(capture: Capture, settings: Settings | None = None) -> Result:
+    """Run a method to its end."""
+    for progress in solve(capture, settings):  # noqa: B007
+        pass
+    assert progress.result is not None
+    return progress.result
+
+
+def estimate_seconds(capture: Capture, settings: Settings) -> float:
+    """Return about how long a method will take on this machine, from a brief trial of its main work."""
+    context, _ = surroundings(capture, settings.region)
+    module = importlib.import_module(_solver(settings.method).__module__)
+    shape = len(capture.frames), len(capture.rig.wavelengths_m), context.height, context.width
+    return float(module.expected_seconds(shape, settings, pick_device(settings.device)))

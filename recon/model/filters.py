@@ -1,0 +1,80 @@
+"""Smoothing and resampling of maps whose last two axes are (y, x)."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from recon.model.propagate import Shape
+
+
+def _padded(maps: Tensor, margins: Sequence[int], mode: str) -> Tensor:
+    wide = functional.pad(maps.reshape(1, -1, *maps.shape[-2:]), margins, mode=mode)
+    return wide.reshape(*maps.shape[:-2], *wide.shape[-2:])
+
+
+def convolve(maps: Tensor, taps: Sequence[float]) -> Tensor:
+    """Filter both axes with symmetric taps. Mirrored edges keep a Bayer mosaic in step."""
+    half = len(taps) // 2
+    wide = _padded(maps, (half,) * 4, "reflect")
+    for axis in (-2, -1):
+        length = maps.shape[axis]
+        total = wide.narrow(axis, 0, length) * taps[0]
+        for offset, tap in enumerate(taps[1:], 1):
+            if tap:
+                total.add_(wide.narrow(axis, offset, length), alpha=tap)
+        wide = total
+    return wide
+
+
+def resize(maps: Tensor, shape: Shape, mode: str = "bilinear") -> Tensor:
+    if maps.shape[-2:] == shape:
+        return maps
+    if maps.is_complex():
+        return torch.complex(resize(maps.real, shape, mode), resize(maps.imag, shape, mode))
+    planes = functional.interpolate(maps.reshape(-1, 1, *maps.shape[-2:]), shape, mode=mode)
+    return planes.reshape(*maps.shape[:-2], *shape)
+
+
+def block_mean(maps: Tensor, factor: int, whole_blocks: bool = True) -> Tensor:
+    planes = maps.reshape(-1, 1, *maps.shape[-2:])
+    planes = functional.avg_pool2d(planes, factor, ceil_mode=not whole_blocks)
+    return planes.reshape(*maps.shape[:-2], *planes.shape[-2:])
+
+
+def blur(maps: Tensor, sigma_px: float) -> Tensor:
+    """Return a Gaussian blur. Wide ones are taken on a coarser grid, so all cost about the same."""
+    if maps.is_complex():
+        return torch.complex(blur(maps.real, sigma_px), blur(maps.imag, sigma_px))
+    rows, columns = maps.shape[-2:]
+    factor = min(int(sigma_px / 1.5), min(rows, columns) // 4)
+    if factor > 1:
+        coarse = blur(block_mean(maps, factor, False), math.sqrt((sigma_px / factor) ** 2 - 0.25))
+        fine = resize(coarse, (coarse.shape[-2] * factor, coarse.shape[-1] * factor))
+        return fine[..., :rows, :columns]
+    half = min(math.ceil(2.5 * sigma_px), rows - 1, columns - 1)
+    taps = [math.exp(-0.5 * (offset / sigma_px) ** 2) for offset in range(-half, half + 1)]
+    return convolve(maps, [tap / sum(taps) for tap in taps])
+
+
+def decimate(maps: Tensor, factor: int) -> Tensor:
+    """Sample at the centres of `factor`-wide blocks, keeping intact all the detail that they can hold."""
+    rows, columns = (n // factor for n in maps.shape[-2:])
+    margin = min(8, rows - 1, columns - 1)
+    wide = _padded(maps[..., : rows * factor, : columns * factor], (margin * factor,) * 4, "reflect")
+    for axis, length in ((-1, columns), (-2, rows)):
+        kept = length + 2 * margin
+        spectrum = torch.fft.rfft(wide.movedim(axis, -1))[..., : kept // 2 + 1]
+        to_centre = torch.arange(kept // 2 + 1, device=maps.device) * math.pi * (1 - 1 / factor) / kept
+        line = torch.fft.irfft(spectrum * torch.exp(1j * to_centre), kept) / factor
+        wide = line[..., margin : margin + length].movedim(-1, axis)
+    return wide.contiguous()
+
+
+def polynomial_basis(shape: Shape, degree: int, device: torch.device) -> Tensor:
+    """Return (term, y, x) monomials over −1 to 1, lowest degree first, starting with the constant."""
+    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in shape)
+    powers = [(j, total - j) for total in range(degree + 1) for j in range(total + 1)]
+    return torch.stack([y[:, None] ** j * x**i for j, i in powers])

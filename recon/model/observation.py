@@ -1,0 +1,157 @@
+"""A capture as the solvers see it: normalised, weighted by its noise, and placed on a canvas."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from recon.capture import Capture
+from recon.errors import InputError
+from recon.model.filters import block_mean, blur, decimate
+from recon.model.illumination import calm_ground
+from recon.model.noise import noise_variance
+from recon.model.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
+from recon.model.sensor import Sensor
+from recon.rig import Rig
+from recon.settings import Region
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    rig: Rig
+    distances_m: tuple[float, ...]
+    canvas: Canvas
+    values: Tensor
+    """(frame, channel, y, x); see `Sensor`."""
+    weights: Tensor
+    """One over each value's variance; zero for clipped, dead and NaN pixels."""
+    shares: Tensor | None
+    """(wavelength, y, x) for a two-colour mosaic."""
+    planes: Tensor
+    """(frame, wavelength, y, x), unmixed."""
+    background: Tensor | None
+    """(wavelength, y, x) of the empty field with both arms open, where it and the flat were recorded."""
+    has_flat: bool
+    """Whether the illumination was recorded, and not estimated from the hologram."""
+    binning: int = 1
+
+    @property
+    def pitch_m(self) -> float:
+        return self.rig.sensor_pitch_m * self.binning
+
+    @property
+    def device(self) -> torch.device:
+        return self.values.device
+
+    @property
+    def pupil_per_px(self) -> float:
+        return pupil_per_m(self.rig, min(self.rig.wavelengths_m)) * self.pitch_m
+
+    @property
+    def spare_binning(self) -> int:
+        """The binning, up to 4, that loses nothing because the optics pass no detail that fine."""
+        return max(b for b in (1, 2, 4) if b == 1 or (b * self.pupil_per_px <= 0.45 and min(self.canvas.seen) >= 32 * b))
+
+    @property
+    def fresnel_px(self) -> float:
+        return fresnel_px(self.rig, self.pitch_m, self.distances_m[0])
+
+    @property
+    def wavenumbers(self) -> Tensor:
+        """(wavelength, 1, 1), relative to that of the longest wavelength."""
+        wavelengths_m = self.rig.wavelengths_m
+        return self.values.new_tensor([max(wavelengths_m) / w for w in wavelengths_m])[:, None, None]
+
+    @cached_property
+    def calm(self) -> Tensor:
+        """(y, x): near 1 where the hologram shows nothing, so that the sample is likely flat."""
+        variance = 1 / self.per_wavelength(self.weights)[0].mean((1, 2), keepdim=True)
+        return calm_ground(self.planes[0], variance, max(self.fresnel_px / 5, 1.2))
+
+    @cached_property
+    def contrast(self) -> Tensor:
+        """The local variance of the values that is not noise: the strength of the fringes."""
+        width_px = 6 / self.binning
+        smooth = blur(self.planes, 0.7)
+        variance = blur((smooth - blur(smooth, width_px)).square(), width_px)
+        if self.shares is not None:
+            variance = (variance * self.shares).sum(1, keepdim=True)
+        return (variance - 0.15 / self.weights.mean((2, 3), keepdim=True)).clamp_min(0)
+
+    def tolerant(self, share: float, level: float = 0) -> Tensor:
+        """Return weights that also allow for an imperfect model.
+
+        Its error is `share` of the fringes' local strength, and `level` of the mean for each sensor pixel.
+        """
+        even = (level / self.binning * self.values.mean((2, 3), keepdim=True)) ** 2
+        return self.weights / (1 + self.weights * (share**2 * self.contrast + even))
+
+    def per_wavelength(self, weights: Tensor) -> Tensor:
+        """Turn weights of values into those of each wavelength's intensity."""
+        return weights if self.shares is None else weights * self.shares**2
+
+    def binned(self, factor: int) -> "Observation":
+        """Return the unmixed planes on pixels 2 or 4 times as wide."""
+        if factor == 1:
+            return self
+        planes = decimate(self.planes, factor)
+        return replace(
+            self,
+            canvas=self.canvas.binned(factor),
+            values=planes,
+            weights=block_mean(self.per_wavelength(self.weights), factor) * factor**2,
+            shares=None,
+            planes=planes,
+            background=None if self.background is None else block_mean(self.background, factor),
+            binning=self.binning * factor,
+        )
+
+
+def surroundings(capture: Capture, region: Region | None) -> tuple[Region, Region]:
+    """Return the part of the frame that a region's light falls on, and the region's place within that."""
+    rows, columns = capture.shape
+    x, y, width, height = region or Region(0, 0, columns, rows)
+    if x + width > columns or y + height > rows:
+        raise InputError(f"The region {x},{y},{width},{height} reaches beyond the {columns} × {rows} frame.")
+    margin = round(_reach_px(capture))
+    left, top = max(x - margin, 0), max(y - margin, 0)
+    right, bottom = min(x + width + margin, columns), min(y + height + margin, rows)
+    return Region(left, top, right - left, bottom - top), Region(x - left, y - top, width, height)
+
+
+def _reach_px(capture: Capture) -> float:
+    return reach_px(capture.rig, capture.rig.sensor_pitch_m, max(map(abs, capture.distances_m)))
+
+
+def observe(capture: Capture, region: Region, device: torch.device) -> Observation:
+    capture.require_signal()
+    sensor = Sensor(capture, region, device)
+    values = torch.stack([sensor.values(frame.pixels) for frame in capture.frames])
+    valid = torch.stack([sensor.valid(frame.pixels) for frame in capture.frames])
+    if bool((valid.float().mean((2, 3)) < 0.05).any()):
+        raise InputError("Nearly every pixel of the hologram is clipped, unlit or not a number.")
+    planes = sensor.planes(values)
+    # A pixel's own noise must not set its weight, so the expected value is a local mean.
+    expected = blur(planes, 0.8)
+    if sensor.shares is not None:
+        expected = (expected * sensor.shares).sum(1, keepdim=True)
+    # Noise is taken in counts, where it is alike for all pixels.
+    light = sensor.illumination.clamp_min(0) / sensor.illumination.mean((1, 2), keepdim=True)
+    stride = 2 if capture.rig.bayer_pattern and capture.frames[0].pixels.ndim == 2 else 1
+    maps = (m.flatten(0, 1) for m in (values * light, expected * light, valid))
+    variance = torch.stack([noise_variance(v, e, ok, stride) for v, e, ok in zip(*maps, strict=True)])
+    background = None
+    if capture.rig.has_arm and capture.flat is not None and capture.background is not None:
+        background = sensor.planes(sensor.values(capture.background))
+    return Observation(
+        rig=capture.rig,
+        distances_m=capture.distances_m,
+        canvas=Canvas.around((region.height, region.width), _reach_px(capture)),
+        values=values,
+        weights=valid * light**2 / variance.reshape(values.shape),
+        shares=sensor.shares,
+        planes=planes,
+        background=background,
+        has_flat=capture.flat is not None or (capture.background is not None and not capture.rig.has_arm),
+    )

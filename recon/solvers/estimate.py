@@ -1,0 +1,55 @@
+"""What every solver yields."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from torch import Tensor
+
+from recon.model.forward import Bench, ForwardModel
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A sample on the canvas of `model`, whose pixels may be binned."""
+
+    model: ForwardModel
+    bench: Bench
+    fields: Tensor
+    """Complex (wavelength, y, x)."""
+    phase: Tensor
+    """(y, x): optical thickness in unwrapped radians of the longest wavelength."""
+    details: Mapping[str, Any] = field(default_factory=dict)
+    spread: Mapping[str, Tensor] = field(default_factory=dict)
+    """As `Result.spread`, on the canvas."""
+
+    def predicted(self) -> Tensor:
+        self.model.bench = self.bench
+        return self.model.predict(self.fields)
+
+
+class Step(NamedTuple):
+    fraction: float
+    stage: str
+    estimate: Callable[[], Estimate]
+    """Called for only some steps, and before the solver goes on. The last step's is the answer."""
+
+
+Steps = Iterator[Step]
+Peek = Callable[[], Estimate]
+T = TypeVar("T")
+Work = Generator[Peek, None, T]
+"""A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome."""
+
+
+def staged(work: Work[T], stage: str, start: float, end: float, steps: int, show: Peek | None = None) -> Generator[Step, None, T]:
+    """Report `work`, expected to yield `steps` times, as the stretch of a solve from `start` to `end`."""
+    done = 0
+    while True:
+        try:
+            peek = next(work)
+        except StopIteration as finish:
+            outcome: T = finish.value
+            return outcome
+        done += 1
+        yield Step(start + (end - start) * min(done / steps, 0.999), stage, show or peek)

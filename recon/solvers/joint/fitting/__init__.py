@@ -1,0 +1,1 @@
+"""Descent on one thickness map, from a start that is already on the right fringe."""

@@ -1,0 +1,126 @@
+"""Rounds of descent. Each takes its priors from the map so far, and then holds them fixed."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from recon.model.losses import amplitude_loss, robust_loss
+from recon.model.observation import Observation
+from recon.solvers.estimate import Estimate, Work
+from recon.solvers.fields import noise_offset
+from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges
+from recon.solvers.joint.fitting.objective import Objective, Problem
+from recon.solvers.joint.fitting.priors import Smoothness, bend_weight, energies, letting_go
+from recon.solvers.joint.fitting.sample import Sample
+from recon.solvers.lbfgs import Lbfgs
+
+SEARCH_TOLERANCE = 0.12
+"""The share of the fringes that a binned model, with its simpler optics, may leave unexplained."""
+_ROUGH_LEVEL = 0.3
+_GROUND_HOLD, _FLAT_HOLD = 0.007, 0.0075
+_CALM_VALUE, _CALM_SLOPE = 0.1, 100.0
+_OUTSIDE = 0.03  # Beyond the frame nothing shows where the ground is, so it is held only this firmly.
+
+
+@dataclass(frozen=True)
+class Round:
+    steps: int
+    ground_rad: float = 0.1
+    """Phase under this is taken for ground, and held at zero."""
+    flat_rad: float = 0.01
+    """A slope under this, per sensor pixel, is taken for a flat."""
+    tolerance: float = SEARCH_TOLERANCE
+
+
+@dataclass(frozen=True)
+class RoughRound:
+    """A round for a smooth map that may be far off: it compares blurred amplitudes, under a stiff prior."""
+
+    steps: int
+    blur_px: float
+    finest_px: int
+    """The narrowest bump that may change."""
+    bend: float = 10.0
+
+
+def information(observation: Observation, weights: Tensor) -> float:
+    """Return the loss's curvature along fine detail of the phase, per sensor pixel."""
+    each = observation.per_wavelength(weights).sum(0).mean((1, 2), keepdim=True)
+    return 2 * float((each * observation.wavenumbers**2).sum()) / observation.binning**2
+
+
+def descend(sample: Sample, plan: Round, free: tuple[str, ...] = ("phase",), movable: Tensor | None = None) -> Work[Sample]:
+    """`free` names what may change: maps and numbers of the sample, and parts of the bench."""
+    seen = sample.observation
+    sample, edges = _settled_edges(sample)
+    weights = seen.tolerant(plan.tolerance)
+    linked = (~edges.cuts).float()
+    inside = _inside(seen)
+    priors = {}
+    for name in {"phase", "absorption"}.intersection(free):
+        level, slope, bending = energies(getattr(sample, name), linked, seen.binning)
+        priors[name] = Smoothness(
+            _GROUND_HOLD * seen.binning**2 * letting_go(level, plan.ground_rad) * inside,
+            _FLAT_HOLD * letting_go(slope, plan.flat_rad) * inside,
+            bend_weight(bending, information(seen, weights)) / seen.binning**2,
+            linked,
+        )
+    if "phase" in priors:
+        priors["phase"].slope.add_(_calm(seen), alpha=_CALM_SLOPE)
+    others = tuple(name for name in free if name not in priors)
+    problem = Problem(robust_loss(seen.values, weights), weights, dict(sorted(priors.items())), edges, others, movable=movable)
+    return _minimise(sample, problem, plan.steps)
+
+
+def descend_roughly(
+    sample: Sample, plan: RoughRound, free: tuple[str, ...] = (), movable: Tensor | None = None, heeded: Tensor | None = None
+) -> Work[Sample]:
+    """`heeded` scales each pixel's weight. Calm parts of the hologram are taken for ground."""
+    seen, calm = sample.observation, _calm(sample.observation)
+    weights = seen.tolerant(0, _ROUGH_LEVEL) * (1 if heeded is None else heeded)
+    edges = Edges.of(sample.phase, torch.inf)
+    prior = Smoothness(
+        (_CALM_VALUE * calm + 1e-3 * _inside(seen) / (1 + sample.phase**2 / 4) ** 2) * seen.binning**2,
+        _CALM_SLOPE * calm + 0.1 * _inside(seen),
+        torch.full_like(calm, plan.bend / seen.binning**2),
+        (~edges.cuts).float(),
+    )
+    loss = amplitude_loss(seen.values, weights, noise_offset(seen), plan.blur_px / seen.binning)
+    finest = max(plan.finest_px // seen.binning, 1).bit_length() - 1
+    problem = Problem(loss, weights, {"phase": prior}, edges, free, 1.0, finest, movable)
+    return _minimise(replace(sample, mixed=None), problem, plan.steps)
+
+
+def _inside(seen: Observation) -> Tensor:
+    return seen.canvas.embed(torch.full_like(seen.calm, 1 - _OUTSIDE)) + _OUTSIDE
+
+
+def _calm(seen: Observation) -> Tensor:
+    return seen.canvas.extend(seen.calm) * _inside(seen)
+
+
+def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
+    """Move each edge pixel whose field is mostly the far side's over to that side."""
+    edges = Edges.of(sample.phase, SHEER_RAD)
+    if sample.mixed is None or not len(edges.pixels):
+        return sample, edges
+    over = edges.shares_like(sample.unmixed(), sample.mixed) > 0.6
+    flat = sample.phase.flatten()
+    phase = flat.index_copy(0, edges.pixels[over], flat[edges.across[over]]).view_as(sample.phase)
+    return sample.with_phase(phase, sample.mixed), Edges.of(phase, SHEER_RAD)
+
+
+def _minimise(sample: Sample, problem: Problem, steps: int) -> Work[Sample]:
+    objective = Objective(sample, problem)
+    search = Lbfgs(objective, objective.precondition, objective.start)
+    for _ in range(steps):
+        if not search.step():
+            break
+        yield partial(_glimpse, objective, search.point)
+    return objective.sample(search.point)
+
+
+def _glimpse(objective: Objective, point: Tensor) -> Estimate:
+    return objective.sample(point).estimate()

@@ -1,0 +1,73 @@
+"""Sheer edges: where a thickness map jumps, and the pixels that such a jump runs through."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+SHEER_RAD = 0.8
+AXES = (-2, -1)
+
+
+def rises(maps: Tensor) -> list[Tensor]:
+    """Return the differences to the next row and to the next column of periodic maps."""
+    return [maps.roll(-1, axis).sub_(maps) for axis in AXES]
+
+
+def _median_of_three(first: Tensor, second: Tensor, third: Tensor) -> Tensor:
+    return torch.maximum(torch.minimum(first, second), torch.minimum(torch.maximum(first, second), third))
+
+
+def jumps(phase: Tensor) -> Tensor:
+    """Return, as (axis, y, x), the part of each rise that the slopes around it do not account for."""
+    found = []
+    for axis, rise in zip(AXES, rises(phase), strict=True):
+        before, after = rise.roll(2, axis), rise.roll(-2, axis)
+        found.append(rise - _median_of_three(before, after, rise))
+    return torch.stack(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    """A pixel beside a jump holds some of both sides. Its field is their mixture, not that of a mean height."""
+
+    cuts: Tensor
+    """(axis, y, x): True where the link to the next row or column crosses a jump."""
+    pixels: Tensor
+    """Flat indices of the pixels beside a jump."""
+    across: Tensor
+    """For each, its neighbour on the far side."""
+
+    @classmethod
+    def of(cls, phase: Tensor, least_rad: float = SHEER_RAD) -> "Edges":
+        size = jumps(phase).abs_()
+        rows, columns = phase.shape
+        around = torch.stack([size[0], size[1], size[0].roll(1, -2), size[1].roll(1, -1)]).flatten(1)
+        pixels = (around.amax(0) > least_rad).nonzero()[:, 0]
+        moves = pixels.new_tensor([[1, 0], [0, 1], [-1, 0], [0, -1]])[around[:, pixels].argmax(0)]
+        across = (pixels // columns + moves[:, 0]) % rows * columns + (pixels + moves[:, 1]) % columns
+        return cls(size > least_rad, pixels, across)
+
+    def mix(self, fields: Tensor, shares: Tensor) -> Tensor:
+        """Give each edge pixel its share of the far side's field."""
+        if not len(self.pixels):
+            return fields
+        return fields.flatten(1).index_add(1, self.pixels, shares * self.contrast(fields)).view_as(fields)
+
+    def contrast(self, fields: Tensor) -> Tensor:
+        flat = fields.flatten(1)
+        return flat[:, self.across] - flat[:, self.pixels]
+
+    def unmix_gradient(self, gradient: Tensor, fields: Tensor, shares: Tensor) -> Tensor:
+        """Turn a gradient by the mixed fields, in place, into one by `fields`; return that by `shares`."""
+        flat = gradient.flatten(1)
+        here = flat[:, self.pixels]
+        flat.index_add_(1, self.pixels, -shares * here).index_add_(1, self.across, shares * here)
+        return (here * self.contrast(fields).conj()).real.sum(0)
+
+    def shares_like(self, fields: Tensor, target: Tensor) -> Tensor:
+        """Return the shares that bring the mixed fields nearest to `target`."""
+        contrast = self.contrast(fields)
+        wanted = (target - fields).flatten(1)[:, self.pixels]
+        overlap = (wanted * contrast.conj()).real.sum(0)
+        return (overlap / (contrast.abs().square().sum(0) + 0.05)).clamp(-0.3, 1.2)

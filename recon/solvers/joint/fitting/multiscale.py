@@ -1,0 +1,53 @@
+"""A multilevel (BPX) preconditioner: it moves each scale of a map, at each place, as far as is safe there."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+# For a quadratic B-spline one pixel wide: its mean squared gradient and Laplacian, over its mean square.
+SPLINE_SLOPE, SPLINE_BEND = 3.6, 28.0
+
+
+def _refined(maps: Tensor) -> Tensor:
+    """Double both axes of a periodic map by the B-spline rule [1, 3, 3, 1] / 4."""
+    for axis in (-1, -2):
+        halves = [torch.lerp(maps, maps.roll(shift, axis), 0.25) for shift in (1, -1)]
+        maps = torch.stack(halves, axis).flatten(axis - 1, axis)
+    return maps
+
+
+def _coarsened(maps: Tensor) -> Tensor:
+    """The adjoint of `_refined`."""
+    for axis in (-2, -1):
+        even, odd = maps.unflatten(axis, (-1, 2)).unbind(axis)
+        maps = torch.lerp(even + odd, even.roll(-1, axis).add_(odd.roll(1, axis)), 0.25)
+    return maps
+
+
+class Multiscale:
+    def __init__(self, data: Tensor, transfer: Callable[[int], float], value: Tensor, slope: Tensor, bend: Tensor) -> None:
+        """The data's curvature along a bump is `data` times `transfer` of its width in pixels.
+
+        The other three maps weigh a prior's squared value, gradient and Laplacian.
+        """
+        self._gains: list[Tensor] = []
+        weights, width = torch.stack(torch.broadcast_tensors(value, slope, bend, data)), 1
+        while True:
+            prior = weights[0] + weights[1] * (SPLINE_SLOPE / width**2) + weights[2] * (SPLINE_BEND / width**4)
+            self._gains.append(1 / ((weights[3] * transfer(width) + prior + 1e-6) * width**2))
+            if any(n % 2 or n < 8 for n in weights.shape[-2:]) or width >= 64:
+                break
+            weights, width = _coarsened(weights) / 4, width * 2
+
+    def __call__(self, gradient: Tensor, finest: int = 0) -> Tensor:
+        """Levels below `finest` are left still."""
+        levels = [gradient]
+        for _ in self._gains[1:]:
+            levels.append(_coarsened(levels[-1]))
+        total = levels.pop() * self._gains[-1]
+        for level in reversed(range(len(levels))):
+            total = _refined(total)
+            if level >= finest:
+                total.addcmul_(levels[level], self._gains[level])
+        return total

@@ -1,0 +1,93 @@
+"""One thickness map for all colours, and the fields that it gives."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from recon.model.filters import resize
+from recon.model.forward import Bench, ForwardModel, squared_modulus
+from recon.model.observation import Observation
+from recon.solvers.estimate import Estimate
+from recon.solvers.joint.fitting.edges import Edges
+
+
+def wavenumbers(observation: Observation, dispersion: Tensor) -> Tensor:
+    """Return each colour's phase per radian of the longest wavelength, as (wavelength, 1, 1)."""
+    nominal = observation.wavenumbers
+    return nominal * (1 + dispersion * (nominal > 1))
+
+
+def clear_fields(phase: Tensor, per_radian: Tensor, stain: Tensor | None) -> Tensor:
+    """Return exp((i·k − stain)·phase)."""
+    delay = per_radian * phase
+    real, imaginary = delay.cos(), delay.sin_()
+    if stain is not None:
+        kept = (-stain[:, None, None] * phase).exp_()
+        real.mul_(kept)
+        imaginary.mul_(kept)
+    return torch.complex(real, imaginary)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """field = (1 − absorption) · exp((i·k·(1 + dispersion) − stain) · phase), mixed along sheer edges."""
+
+    model: ForwardModel
+    bench: Bench
+    phase: Tensor
+    """(y, x), in radians of the longest wavelength."""
+    dispersion: Tensor
+    """The shorter wavelength's optical thickness over the longer's, less 1."""
+    stain: Tensor | None = None
+    """(wavelength,): absorption in proportion to thickness, after Beer and Lambert."""
+    absorption: Tensor | None = None
+    """(wavelength, y, x): absorption that thickness does not account for."""
+    mixed: Tensor | None = None
+    """The fields with their edge pixels mixed, where that has been fitted."""
+
+    @property
+    def observation(self) -> Observation:
+        return self.model.observation
+
+    def unmixed(self) -> Tensor:
+        fields = clear_fields(self.phase, wavenumbers(self.observation, self.dispersion), self.stain)
+        return fields if self.absorption is None else fields * (1 - self.absorption)
+
+    @property
+    def fields(self) -> Tensor:
+        return self.unmixed() if self.mixed is None else self.mixed
+
+    def with_phase(self, phase: Tensor, mixed: Tensor | None = None) -> "Sample":
+        return replace(self, phase=phase, mixed=mixed)
+
+    def estimate(self) -> Estimate:
+        details: dict[str, object] = {}
+        if len(self.observation.wavenumbers) == 2:
+            details["dispersion"] = 1 + float(self.dispersion)
+        return Estimate(self.model, self.bench, self.fields, self.phase, details)
+
+    def on(self, model: ForwardModel) -> "Sample":
+        """Return the sample on a finer canvas. A pixel beside a jump joins the side that its field is nearer."""
+        if model is self.model:
+            return self
+        shape = model.canvas.shape
+        absorption = None if self.absorption is None else resize(self.absorption, shape, "bicubic")
+        fine = replace(self, model=model, phase=resize(self.phase, shape, "bicubic"), absorption=absorption, mixed=None)
+        edges = Edges.of(self.phase)
+        if not len(edges.pixels):
+            return fine
+        beside = torch.zeros_like(self.phase).flatten().index_fill_(0, edges.pixels, 1).view_as(self.phase)
+        near = resize(_widest(beside), shape, "nearest") > 0
+        target = resize(self.fields, shape, "bicubic")
+        low, high = (resize(sign * _widest(sign * self.phase), shape, "nearest") for sign in (-1, 1))
+        low_error, high_error = (squared_modulus(fine.with_phase(side).unmixed() - target).sum(0) for side in (low, high))
+        sided = torch.where(low_error < high_error, low, high)
+        own = resize(self.phase, shape, "nearest")
+        phase = torch.where(resize(beside, shape, "nearest") > 0, sided, torch.where(near, own, fine.phase))
+        return fine.with_phase(phase, target)
+
+
+def _widest(plane: Tensor) -> Tensor:
+    return functional.max_pool2d(plane[None], 3, 1, 1)[0]

@@ -1,0 +1,1 @@
+"""Finding the right fringe: several starts, chosen and repaired object by object."""

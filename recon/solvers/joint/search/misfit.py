@@ -1,0 +1,69 @@
+"""Where a sample fails to explain the hologram, and choosing between two samples object by object."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from recon.model.filters import blur
+from recon.model.forward import squared_modulus
+from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, information
+from recon.solvers.joint.fitting.edges import Edges
+from recon.solvers.joint.fitting.priors import bend_cost, energies
+from recon.solvers.joint.fitting.sample import Sample
+
+_DIFFERENT_RAD = 0.5
+_CUT_COST = 1.0  # per sensor pixel of sheer edge
+
+
+def _squared_errors(sample: Sample, tolerance: float) -> Tensor:
+    seen = sample.observation
+    return (sample.estimate().predicted() - seen.values).square_() * seen.tolerant(tolerance)
+
+
+def local_misfit(sample: Sample, tolerance: float = SEARCH_TOLERANCE) -> Tensor:
+    """Return the local mean of χ² on the canvas: about 1 or less where the sample is right."""
+    seen = sample.observation
+    return seen.canvas.extend(blur(_squared_errors(sample, tolerance).mean((0, 1)), 2.5))
+
+
+def cost_map(sample: Sample, tolerance: float = SEARCH_TOLERANCE) -> Tensor:
+    """Return each canvas pixel's share of the negative log posterior."""
+    seen, cuts = sample.observation, Edges.of(sample.phase).cuts
+    data = (9 * ((1 + _squared_errors(sample, tolerance) / 9).sqrt() - 1)).sum((0, 1))
+    maps = sample.phase[None] if sample.absorption is None else torch.cat([sample.phase[None], sample.absorption])
+    bending = energies(maps, (~cuts).float(), seen.binning)[2]
+    roughness = bend_cost(bending, information(seen, seen.tolerant(tolerance))).sum(0)
+    return seen.canvas.embed(data) + roughness * (seen.binning**2 / 2) + cuts.sum(0) * (_CUT_COST * seen.binning)
+
+
+def grown(mask: Tensor, radius_px: float) -> Tensor:
+    """Return a mask widened by about `radius_px`."""
+    return blur(mask.float(), radius_px / 1.5) > 0.04
+
+
+def fuse(held: Sample, rival: Sample) -> tuple[Sample, float]:
+    """Take from `rival` each connected difference that lowers the cost; return the outcome and the saving."""
+    seen = held.observation
+    differs = (rival.phase - held.phase).abs() > _DIFFERENT_RAD
+    if held.absorption is not None:
+        differs |= squared_modulus(rival.fields - held.fields).amax(0) > _DIFFERENT_RAD**2
+    parts, count = ndimage.label(grown(differs, 5 / seen.binning).cpu().numpy())
+    if not count:
+        return held, 0.0
+    # An error's light spreads beyond it, so each part also answers for the pixels nearest to it.
+    distance, nearest = ndimage.distance_transform_edt(parts == 0, return_indices=True)
+    owner = np.where(distance < 1.5 * seen.fresnel_px + 2, parts[tuple(nearest)], 0)
+    change = (cost_map(rival) - cost_map(held)).cpu().numpy()
+    saving = -np.bincount(owner.ravel(), change.ravel(), count + 1)
+    saving[0] = 0
+    if not (saving > 0).any():
+        return held, 0.0
+    taken = (saving > 0)[owner] * np.clip(1 - distance * seen.binning / 12, 0, 1)
+    share = torch.from_numpy(taken.astype(np.float32)).to(seen.device)
+    fused = held.with_phase(torch.lerp(held.phase, rival.phase, share), held.fields + share * (rival.fields - held.fields))
+    if held.absorption is not None and rival.absorption is not None:
+        fused = replace(fused, absorption=torch.lerp(held.absorption, rival.absorption, share))
+    return fused, float(saving.clip(0).sum())
