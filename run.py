@@ -101,6 +101,13 @@ def install_torch(pip):
         subprocess.run([*command, "--index-url", f"https://download.pytorch.org/whl/{build}"], check=True)
 
 
+def switch_to_gpu():
+    """Give this very Python the CUDA build. The Windows installer calls it."""
+    if torch_build() == "cpu":
+        sys.exit("No NVIDIA graphics card with driver 525 or later was found.")
+    install_torch([sys.executable, "-I", "-m", "pip", "install", "--no-warn-script-location"])
+
+
 def create_environment(environment):
     """Make an environment that holds PyTorch, and return the start of its pip install command."""
     python = program(environment, "python")
@@ -154,7 +161,9 @@ def main(words):
     if extra == "test":
         return run_tests(environment, words[1:])
     if extra == "installer":
-        return subprocess.call([program(environment, "python"), "-m", "installer.build"], cwd=ROOT)
+        return subprocess.call(
+            [program(environment, "python"), "-m", "installer.build", *words[1:]], cwd=ROOT
+        )
     return subprocess.call([program(environment, "duoholo"), *words])
 
 

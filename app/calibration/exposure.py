@@ -104,11 +104,18 @@ def _brightest(level: Level, blocked_ratio: float) -> float:
 def _advice(pixels: Pixels, rig: Rig, brightest: float) -> str:
     if brightest > 1.2 * TARGET:
         return "Even the shortest exposure is too bright; turn the lasers down."
-    if rig.bayer_pattern and len(rig.wavelengths_m) == 2:
-        counts = laser_planes(pixels, rig).mean(axis=(1, 2)) * responses(rig).max(axis=1)
-        if counts.max() > MOST_IMBALANCE * counts.min():
-            name = laser_name(rig.wavelengths_m[int(counts.argmin())])
-            if counts.max() > 8 * counts.min():
-                return f"Turn the {name} laser on, or up: hardly any of its light arrives."
-            return f"Turn the {name} laser up about {counts.max() / counts.min():.1f} times."
-    return "Even the longest exposure is too dark; turn the lasers up." if brightest < TARGET / 2 else ""
+    if brightest < TARGET / 2:
+        return "Even the longest exposure is too dark; turn the lasers up."
+    # Before the colour is calibrated, a wrong Bayer order would name the wrong laser.
+    return balance_advice(pixels, rig) if rig.bayer_pattern and rig.crosstalk else ""
+
+
+def balance_advice(pixels: Pixels, rig: Rig, dark: Pixels | None = None) -> str:
+    """Say which laser to turn up, if one is much the weaker."""
+    counts = laser_planes(pixels, rig, dark).mean(axis=(1, 2)) * responses(rig).max(axis=1)
+    name = laser_name(rig.wavelengths_m[int(counts.argmin())])
+    if counts.max() > 8 * counts.min():
+        return f"Turn the {name} laser on, or up: hardly any of its light arrives."
+    if counts.max() > MOST_IMBALANCE * counts.min():
+        return f"Turn the {name} laser up about {counts.max() / counts.min():.1f} times."
+    return ""

@@ -21,7 +21,8 @@ from recon.rig import Rig
 
 T = TypeVar("T")
 
-AVERAGED_FRAMES = 16
+BURST_FRAMES = 4
+"""Frames are averaged a few at a time, so that stopping never waits for many."""
 SAMPLES = {
     "clear": ("Put a thin, clear sample with sharp edges in view.", "step"),
     "scale": ("Put a stage micrometer or another known length in view, and bring it into focus.", "target"),
@@ -110,11 +111,10 @@ class Session:
     def frame(self) -> Frame:
         return self.do(self.instrument.camera.fresh_frame)
 
-    def mean_frame(self, count: int = AVERAGED_FRAMES) -> Reference:
-        total = self.frame().pixels.astype(np.float32)
-        for _ in range(count - 1):
-            total += self.frame().pixels
-        return Reference(total / np.float32(count), conditions_of(self.instrument))
+    def mean_frame(self, bursts: int = 4) -> Reference:
+        taken = (self.do(self.instrument.camera.fresh_frames, BURST_FRAMES) for _ in range(bursts))
+        total = sum(frame.pixels.astype(np.float32) for burst in taken for frame in burst)
+        return Reference(np.asarray(total / (bursts * BURST_FRAMES)), conditions_of(self.instrument))
 
     def move_to(self, position_m: float) -> None:
         if (status := self.stage.status) and not status.homed:

@@ -21,7 +21,7 @@ def hidden_profile(arm=False, name="Hidden bench", **bench):
         "reference_ratio": (0.8, 1.15) if arm else (),
         "magnification": 20.8,
         "stage_speedup": 1e4,
-        "frame_rate_hz": 5.0,
+        "frame_rate_hz": 100.0,
     }
     setup = BenchSetup(**hidden | bench)
     ratio = (1.0,) * len(setup.wavelengths_m) if arm else ()

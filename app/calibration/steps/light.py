@@ -8,7 +8,7 @@ from app.calibration.colours import bayer_sites, laser_name, laser_planes
 from app.calibration.conditions import conditions_of
 from app.calibration.crosstalk import leak_left, measure_colours
 from app.calibration.evidence import Chart, Curve, Evidence, Picture, laser_pictures
-from app.calibration.exposure import BINS, full_scale, set_exposure
+from app.calibration.exposure import BINS, balance_advice, full_scale, set_exposure
 from app.calibration.record import Finding, Reference
 from app.calibration.session import Session
 from recon.errors import DuoHoloError
@@ -17,7 +17,6 @@ FILTERS_M = {"R": 620e-9, "G": 535e-9, "B": 460e-9}
 BRIGHTEST_DARK = 0.15
 """Of full scale."""
 MOST_LEAK = 0.01
-COLOUR_FRAMES = 4
 
 
 def expose(session: Session) -> Evidence:
@@ -78,11 +77,11 @@ def calibrate_colour(session: Session) -> Evidence:
     for index, wavelength_m in enumerate(before.wavelengths_m):
         session.report(0.2 + 0.3 * index, f"Recording {laser_name(wavelength_m)} alone", None)
         session.light([wavelength_m])
-        alone.append(session.mean_frame(COLOUR_FRAMES).pixels)
+        alone.append(session.mean_frame(bursts=1).pixels)
         checks.append(session.frame().pixels)
     session.report(0.8, "Recording the lasers together", None)
     session.light()
-    together = session.mean_frame(COLOUR_FRAMES).pixels
+    together = session.mean_frame(bursts=1).pixels
     rig = measure_colours(before, alone, together, dark, full_scale(checks[0], before))
     assert rig.crosstalk is not None
     leak = leak_left(rig, checks, dark)
@@ -92,7 +91,9 @@ def calibrate_colour(session: Session) -> Evidence:
     if len(alone) == 2:
         raw_leak = leak_left(replace(rig, crosstalk=None), checks, dark)
         summary += f" Unmixing leaves {leak:.2%} of one laser in the other, down from {raw_leak:.1%}."
-    warning = "The colours vary over the field; look for stray light or clipping." if leak > MOST_LEAK else ""
+    warning = balance_advice(together, rig, dark)
+    if leak > MOST_LEAK:
+        warning = "The colours vary over the field; look for stray light or clipping."
     session.keep("colour", Finding(summary, warning, {"leak_left": leak}), rig)
     rows = [
         (laser_name(wavelength_m), *(f"{response:.4f}" for response in row))

@@ -22,7 +22,7 @@ def focused_picture(session: Session) -> Evidence:
         session.report(0.1, "Going to the focus", None)
         session.move_to(focus_m)
     session.arrange("scale", reference_arm=True)
-    pixels, rig = session.mean_frame(4).pixels, session.rig
+    pixels, rig = session.mean_frame(bursts=1).pixels, session.rig
     if status and focus_m is not None and back_m is not None:
         session.report(0.6, "Going back", None)
         session.move_to(back_m)

@@ -109,7 +109,7 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     session.arrange("clear")
     dark = fresh_dark(session).pixels
     session.light()
-    view = session.mean_frame(4)
+    view = session.mean_frame(bursts=1)
     session.report(0.5, "Focusing numerically", None)
     from recon.focus import find_focus  # loads torch
 

@@ -55,7 +55,7 @@ class EvidenceView(QWidget):
         self.plot.setLabels(bottom=chart.x_label, left=chart.y_label)
         for curve in chart.curves:
             colour = ACCENT if curve.wavelength_m is None else wavelength_colour(curve.wavelength_m)
-            self.plot.curve(colour, curve.name, chart.points).setData(
+            self.plot.curve(colour, curve.name or None, chart.points).setData(
                 np.asarray(curve.x), np.asarray(curve.y)
             )
         for (name, x), colour, height in zip(chart.marks.items(), (GOOD, TEXT), (0.92, 0.08), strict=False):

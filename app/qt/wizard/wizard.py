@@ -89,7 +89,7 @@ class CalibrationWizard(QDialog):
             "magnification": self.magnification,
         }
         self.exposure.arm.currentIndexChanged.connect(lambda: self._turn())
-        self.start_button = button("Start", self._start, icon_name="play", role="primary", tip="Do this step")
+        self.start_button = button("Start", self._start, icon_name="play", tip="Do this step")
         self.done_button = button("Done, go on", self._answer, icon_name="check", role="primary")
         self.stop_button = button(
             "Stop", self.session.stop, icon_name="stop", role="danger", tip="Stop the step and stage"
@@ -186,6 +186,11 @@ class CalibrationWizard(QDialog):
         self.back_button.setEnabled(idle and self.page != PAGES[0])
         self.next_button.setEnabled(idle and self.page != PAGES[-1])
         self.save_button.setEnabled(idle and self.session.profile is not self._before)
+        onward = self.next_button if self._is_new(self.page) or self._why_not() else self.start_button
+        for each in (self.start_button, self.next_button, self.save_button):
+            leads = each is (onward if self.page in STEPS else self.save_button)
+            each.setProperty("role", "primary" if leads else None)
+            each.style().polish(each)
         for index, name in enumerate(STEPS):
             finding = self.session.profile.calibration.steps.get(name)
             colour = WARNING if finding and finding.warning else GOOD if self._is_new(name) else MUTED

@@ -1,0 +1,121 @@
+"""Use an installed DuoHolo from outside the checkout, as a user would: capture, reconstruct, export.
+
+    python -m installer.check wheel     build the wheel, and install it in a clean environment first
+    python -m installer.check git       the same from this checkout's git URL, at its last commit
+    python -m installer.check PROGRAM   a copy that is installed already
+
+On Linux it needs xdotool and a display, such as xvfb-run gives. It needs nothing from .venv.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from run import ROOT, create_environment, program
+
+PATIENCE_S = 600
+CAPTURE_KEY = "F5"
+FORMATS = (".tif", ".gsf", ".npz", ".png", ".svg", ".pdf")
+
+
+def install(source, folder):
+    pip = create_environment(folder / "environment")
+    if source == "wheel":
+        subprocess.run([*pip[:3], "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+        (requirement,) = folder.glob("*.whl")
+    else:
+        requirement = f"git+{ROOT.as_uri()}"
+    subprocess.run([*pip, "--quiet", requirement], check=True, cwd=folder)
+    return program(folder / "environment", "duoholo")
+
+
+def output(*command):
+    print(Path(command[0]).name, *command[1:], flush=True)
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, timeout=PATIENCE_S).stdout
+
+
+def expect(holds, otherwise):
+    if not holds:
+        sys.exit(f"The installed copy failed: {otherwise}")
+
+
+def check_exports(duoholo, capture):
+    for ending in FORMATS:
+        file = Path("thickness").with_suffix(ending)
+        output(duoholo, "export", capture, "--to", file, "--overwrite")
+        expect(file.stat().st_size > 1000, f"{file} is nearly empty.")
+    output(duoholo, "export", capture, "--map", "height", "--indices", "1.5,1", "--to", "height.x3p")
+    output(duoholo, "profile", capture, "--from", "20,128", "--to", "236,128", "--out", "profile.csv")
+    rows = [line.split(",") for line in Path("profile.csv").read_text().splitlines()[1:]]
+    peak_nm = max(float(row[1]) for row in rows if row[1])
+    print(f"The simulated 800 nm lens measures {peak_nm:.1f} nm.")
+    expect(abs(peak_nm - 800) <= 10, "the lens is more than 10 nm off.")
+
+
+def check_commands(duoholo):
+    print(output(duoholo, "--version"), end="")
+    output(duoholo, "capture", "--out", "lens.h5")
+    output(duoholo, "reconstruct", "lens.h5", "--region", "128,128,256,256")
+    check_exports(duoholo, "lens.h5")
+
+
+def wait_for(what, find, window):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (found := find()):
+        expect(window.poll() is None, f"the window ended before {what}.")
+        expect(time.monotonic() < deadline, f"waited in vain for {what}.")
+        time.sleep(2)
+    return found
+
+
+def check_window(duoholo, home):
+    """Press the capture key in the real window, and wait for a file that holds a result."""
+
+    def quietly(*command):
+        return subprocess.run(command, capture_output=True, text=True).stdout
+
+    def capture():
+        quietly("xdotool", "windowfocus", "--sync", handle, "key", CAPTURE_KEY)
+        time.sleep(3)
+        return next((home / "captures").rglob("[!.]*.h5"), None)
+
+    print("Opening the window", flush=True)
+    with subprocess.Popen([duoholo]) as window:
+        try:
+            search = ("xdotool", "search", "--onlyvisible", "--name", "DuoHolo")
+            handle = wait_for("it showed", lambda: quietly(*search), window).split()[0]
+            file = wait_for("a capture", capture, window)
+            wait_for("a result", lambda: "joint" in quietly(duoholo, "info", file), window)
+        finally:
+            window.terminate()
+    output(duoholo, "export", file, "--to", "from-the-window.tif")
+    logged = "".join(log.read_text("utf-8") for log in (home / "logs").glob("*.log"))
+    expect(logged and "Traceback" not in logged, f"the log is missing or holds an error.\n{logged}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("source", metavar="wheel|git|PROGRAM")
+    source = parser.parse_args().source
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for variable in ("PYTHONPATH", "QT_QPA_PLATFORM", "WAYLAND_DISPLAY"):
+            os.environ.pop(variable, None)
+        os.environ["DUOHOLO_HOME"] = str(folder / "home")
+        duoholo = install(source, folder) if source in ("wheel", "git") else Path(source).resolve()
+        os.chdir(folder)
+        try:
+            check_commands(duoholo)
+            if sys.platform == "linux":
+                check_window(duoholo, folder / "home")
+        finally:
+            os.chdir(ROOT)
+    print("The installed copy works.")
+
+
+if __name__ == "__main__":
+    main()
