@@ -1,4 +1,4 @@
-"""Messages and questions. None of them blocks the event loop."""
+"""Messages and questions. None of them is modal, so Stop stays within reach."""
 
 import logging
 import traceback
@@ -15,7 +15,7 @@ _MOST_OPEN_ERRORS = 3
 
 
 class ErrorDialog(QMessageBox):
-    """Not modal, so that Stop stays within reach while it is open."""
+    """A message about something that went wrong."""
 
 
 def describe(error: BaseException) -> str:
@@ -60,7 +60,8 @@ def confirm(parent: QWidget, question: str, action_text: str, on_yes: Callable[[
     yes = dialog.addButton(action_text, QMessageBox.ButtonRole.AcceptRole)
     dialog.setDefaultButton(dialog.addButton(QMessageBox.StandardButton.Cancel))
     dialog.finished.connect(lambda: dialog.clickedButton() is yes and on_yes())
-    dialog.open()
+    dialog.setModal(False)
+    dialog.show()
 
 
 def _fill(dialog: QMessageBox, text: str, picture: QMessageBox.Icon) -> None:

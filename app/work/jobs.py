@@ -73,7 +73,7 @@ class JobQueue:
         self._jobs: deque[Job] = deque()
         self._fillers: deque[Job] = deque()
         self._calls: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
-        self._closed = False
+        self.closed = False
         self._thread = threading.Thread(target=self._serve, name="jobs", daemon=True)
         self._thread.start()
 
@@ -94,7 +94,7 @@ class JobQueue:
         """Run something short, such as a focus search, without waiting for the running job to end."""
         future: Future[T] = Future()
         with self._changed:
-            if self._closed:
+            if self.closed:
                 future.cancel()
             else:
                 self._calls.append((future, function))
@@ -104,24 +104,24 @@ class JobQueue:
     def close(self) -> None:
         """Cancel everything and wait for the thread."""
         with self._changed:
-            self._closed = True
+            self.closed = True
             self._changed.notify()
         self._thread.join()
 
     def _serve(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._closed or self._calls or self._jobs or self._fillers)
+                self._changed.wait_for(lambda: self.closed or self._calls or self._jobs or self._fillers)
             self._answer_calls()
             if waiting := self._jobs or self._fillers:
                 self._run(waiting.popleft(), is_filler=waiting is self._fillers)
-            elif self._closed:
+            elif self.closed:
                 return
 
     def _answer_calls(self) -> None:
         while self._calls:
             future, function = self._calls.popleft()
-            if self._closed:
+            if self.closed:
                 future.cancel()
             elif future.set_running_or_notify_cancel():
                 try:
@@ -131,7 +131,7 @@ class JobQueue:
 
     def _run(self, job: Job, is_filler: bool) -> None:
         def abandoned() -> bool:
-            return job.cancelled or self._closed or (is_filler and bool(self._jobs))
+            return job.cancelled or self.closed or (is_filler and bool(self._jobs))
 
         try:
             completed = not abandoned() and self._step_through(job, abandoned)

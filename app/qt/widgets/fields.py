@@ -28,6 +28,7 @@ class QuantityField(QDoubleSpinBox):
         self._scale = SI_PER_UNIT[unit]
         self._blank = blank
         self._exact: float | None = None
+        self._refused = False
         locale = QLocale.c()
         locale.setNumberOptions(
             QLocale.NumberOption.OmitGroupSeparator | QLocale.NumberOption.RejectGroupSeparator
@@ -66,8 +67,26 @@ class QuantityField(QDoubleSpinBox):
         with QSignalBlocker(self):
             self.setValue(self.minimum() if value is None else value / self._scale)
 
+    def follow(self, value: float | None, limits: tuple[float, float] | None) -> None:
+        """Show a device's reading, unless the operator is typing. Without one, the field is disabled."""
+        self.setEnabled(value is not None)
+        if value is not None and not (self.hasFocus() and self.lineEdit().isModified()):
+            if limits:
+                self.set_limits(*limits)
+            self.set_si(value)
+
+    def accept_typing(self) -> bool:
+        """Take in what is being typed. Return False, once, if that or the last entry had to be refused.
+
+        A button that acts on the value asks first, so that a slip does not act with the old one.
+        """
+        self.interpretText()
+        refused, self._refused = self._refused, False
+        return not refused
+
     def _changed(self) -> None:
-        self._exact = None
+        self._exact, self._refused = None, False
+        self.lineEdit().setModified(False)
         self.edited.emit(self.si())
 
     def _number(self, text: str) -> float | None:
@@ -87,6 +106,7 @@ class QuantityField(QDoubleSpinBox):
 
     def fixup(self, text: str) -> str:
         """Say why the old value is about to return."""
+        self._refused = True
         low = self.minimum() + (10.0 ** -self.decimals() if self._blank else 0.0)
         advice = f"Enter a number from {low:g} to {self.maximum():g}{self.suffix()}."
         QToolTip.showText(self.mapToGlobal(self.rect().bottomLeft()), advice, self)

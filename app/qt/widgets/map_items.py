@@ -1,5 +1,8 @@
 """What is drawn over and beside a map, at a constant size on the screen."""
 
+from typing import Any
+
+import cv2
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
@@ -9,6 +12,72 @@ from PySide6.QtWidgets import QWidget
 
 from app.qt.theme import BACKGROUND, MUTED
 from app.qt.widgets.units import format_length, round_length
+
+
+class MapImage(pg.GraphicsObject):  # type: ignore[misc]
+    """An image in 256 colours, averaged down to the screen's pixels. It draws 2048² in a few milliseconds."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bytes: NDArray[Any] | None = None
+        self._table: list[int] = []
+        self._extent = QRectF()
+        self._mosaic = self._cyclic = False
+        self._drawn: tuple[int, QImage] | None = None
+
+    def set_image(
+        self,
+        values: NDArray[Any],
+        levels: tuple[float, float],
+        table: NDArray[np.uint8] | None,
+        extent: QRectF,
+        mosaic: bool,
+    ) -> None:
+        self.prepareGeometryChange()
+        gain = 255 / (levels[1] - levels[0])
+        if values.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
+            values = values.astype(np.float32)
+        self._bytes = cv2.addWeighted(values, gain, values, 0, -gain * levels[0], dtype=cv2.CV_8U)
+        self._table = [] if table is None else (table @ [1 << 16, 1 << 8, 1] | 0xFF << 24).tolist()
+        # The mean of +π and −π is not 0, so a scale whose ends meet is never averaged.
+        self._cyclic = table is not None and np.allclose(table[0], table[-1], atol=16)
+        self._extent, self._mosaic, self._drawn = extent, mosaic, None
+        self.update()
+
+    def clear(self) -> None:
+        self._bytes = self._drawn = None
+        self.update()
+
+    def boundingRect(self) -> QRectF:
+        return self._extent
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        if self._bytes is None:
+            return
+        rows, columns = self._bytes.shape[:2]
+        zoom = abs(painter.deviceTransform().m11()) * self._extent.width() / columns
+        shows_pixels = zoom >= 3 or abs(zoom - 1) < 0.01
+        block = min(max(int(1 / max(zoom, 1e-3)), 1), rows, columns)
+        if self._mosaic and not shows_pixels:
+            block += block % 2  # whole Bayer cells, or they beat with the screen's pixels
+        if self._drawn is None or self._drawn[0] != block:
+            self._drawn = block, self._averaged(self._bytes, block)
+        image = self._drawn[1]
+        target = QRectF(self._extent)
+        target.setWidth(target.width() * image.width() * block / columns)
+        target.setHeight(target.height() * image.height() * block / rows)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not shows_pixels)
+        painter.drawImage(target, image)
+
+    def _averaged(self, values: NDArray[Any], block: int) -> QImage:
+        rows, columns = (length // block for length in values.shape[:2])
+        whole = values[: rows * block, : columns * block]
+        method = cv2.INTER_NEAREST if self._cyclic else cv2.INTER_AREA
+        small = cv2.resize(whole, (columns, rows), interpolation=method)
+        layout = QImage.Format.Format_Indexed8 if self._table else QImage.Format.Format_RGB888
+        image = QImage(small.data, columns, rows, small.strides[0], layout)
+        image.setColorTable(self._table)
+        return image.convertToFormat(QImage.Format.Format_RGB32)
 
 
 class Hatching(pg.GraphicsObject):  # type: ignore[misc]
@@ -60,7 +129,7 @@ class ScaleBar(pg.GraphicsObject):  # type: ignore[misc]
 
     _MOST_PX = 110
 
-    def __init__(self, view_box: pg.ViewBox, image: pg.ImageItem) -> None:
+    def __init__(self, view_box: pg.ViewBox, image: MapImage) -> None:
         super().__init__()
         self._view_box, self._image = view_box, image
         self._pitch_m: float | None = None

@@ -8,11 +8,12 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from app.qt.theme import BACKGROUND
-from app.qt.widgets.controls import Line
-from app.qt.widgets.map_items import ColourBar, Hatching, ScaleBar
+from app.qt.widgets.controls import Line, button
+from app.qt.widgets.map_items import ColourBar, Hatching, MapImage, ScaleBar
+from app.work.pictures import Picture
 
 _COLOUR_MAPS = {"viridis": "viridis", "grey": "CET-L1", "cyclic": "CET-C2", "heat": "inferno"}
 _LEVEL_SAMPLES = 256**2
@@ -54,7 +55,7 @@ class MapView(QWidget):
         self.view_box.disableAutoRange()
         self.canvas = pg.GraphicsView()
         self.canvas.setCentralItem(self.view_box)
-        self.image = pg.ImageItem(autoDownsample=True)
+        self.image = MapImage()
         self._overlay = pg.ItemGroup()
         self.hatching = Hatching()
         self.view_box.addItem(self.image)
@@ -104,25 +105,31 @@ class MapView(QWidget):
         trusted: NDArray[np.bool_] | None = None,
         origin: tuple[int, int] = (0, 0),
         binning: int = 1,
+        mosaic: bool = False,
     ) -> None:
         """Show (y, x) values in `unit`, or (y, x, 3) bytes.
 
         `origin` is the x and y of the first value on the sensor. A value covers `binning` pixels a side.
+        A Bayer `mosaic` shows its single pixels only at 1:1 and when zoomed far in.
         """
         self.values, self._trusted, self._pitch_m = values, trusted, pitch_m
         table = None if values.ndim == 3 else _colour_table(colours)
         levels = levels or ((0.0, 255.0) if table is None else auto_levels(values, trusted))
-        self.image.setImage(values, levels=levels, lut=table)
         self.colour_bar.set_scale(table, levels, unit)
         self.hatching.set_mask(None if trusted is None else ~trusted)
         extent = QRectF(*origin, values.shape[1] * binning, values.shape[0] * binning)
-        self.image.setRect(extent)
+        self.image.set_image(values, levels, table, extent, mosaic)
         self._overlay.setPos(*origin)
         if extent != self._extent:
             self._extent = extent
             self.fit()
         self.scale_bar.set_pitch(pitch_m)
         self._read_out()
+
+    def show_picture(self, picture: Picture, note: str = "") -> None:
+        fields = dict(vars(picture))
+        self.set_title("  ·  ".join(filter(None, (fields.pop("title"), note))))
+        self.show_map(**fields)
 
     def clear(self) -> None:
         self.values = self._trusted = None
@@ -199,3 +206,10 @@ def link_views(*views: MapView) -> None:
     """Make zoom, pan and the cursor in any of these views act in all of them."""
     for view in views:
         view._linked = [other for other in views if other is not view]
+
+
+def zoom_buttons(view: MapView) -> tuple[QPushButton, QPushButton]:
+    return (
+        button("1:1", view.zoom_one_to_one, tip="One screen pixel for each sensor pixel", role="flat"),
+        button("", view.fit, icon_name="fit-to-screen-outline", tip="Fit (or double-click)", role="flat"),
+    )

@@ -11,7 +11,7 @@ SI_PER_UNIT = {
     "min": 60.0,
     "mW": 1e-3,
     "%": 1e-2,
-} | dict.fromkeys(("", "×", "px", "m", "s", "W", "rad"), 1.0)
+} | dict.fromkeys(("", "×", "px", "m", "s", "W", "rad", "dB", "bit"), 1.0)
 
 
 def format_length(length_m: float) -> str:

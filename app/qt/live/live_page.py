@@ -1,0 +1,201 @@
+"""The live view in two speeds: a preview of every frame, and a solver that follows as fast as it can."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
+
+from app.qt.bridge import newest, queued
+from app.qt.errors import describe
+from app.qt.live.meters import MeterStrip
+from app.qt.state.rig_in_use import RigInUse
+from app.qt.theme import WARNING
+from app.qt.widgets.controls import Line, button, row
+from app.qt.widgets.focus_bar import FocusBar
+from app.qt.widgets.map_view import MapView, link_views, zoom_buttons
+from app.qt.widgets.region_box import RegionBox
+from app.qt.widgets.verdict import Verdict
+from app.work.continuous import ContinuousSolver, LiveResult
+from app.work.jobs import JobQueue
+from app.work.live import LiveFeed, Request, Update
+from app.work.pictures import result_picture
+from app.work.solving import find_distance_m
+from recon.capture import Capture
+from recon.settings import Region, Settings
+
+_VIEWS = {
+    "raw": ("Raw", "The camera's own counts"),
+    "colours": ("Colours", "Each laser's light, side by side"),
+    "spectrum": ("Spectrum", "Each laser's spatial frequencies"),
+    "refocused": ("Refocused", "A quick preview of every frame; not quantitative"),
+    "thickness": ("Thickness", "The chosen method, run again and again on the newest frame"),
+}
+
+
+class LivePage(QWidget):
+    def __init__(self, rig: RigInUse, jobs: JobQueue, settings: Callable[[], Settings]) -> None:
+        super().__init__()
+        self._rig, self._jobs, self._settings = rig, jobs, settings
+        self._view, self._offset_m = "raw", 0.0
+        self._solver: ContinuousSolver | None = None
+        self._solving: object = None
+        self._watched = False
+        self.capture: Capture | None = None
+        """The frame on the screen."""
+        self.live_result: LiveResult | None = None
+
+        self.views = MapView(), MapView()
+        link_views(*self.views)
+        self.region_box = RegionBox(
+            self.views[0], "Region", "Preview and reconstruct only a part; captures keep the whole frame"
+        )
+        self.focus = FocusBar(self._search_focus)
+        self.meters = MeterStrip()
+        self.verdict = Verdict()
+        self.notice = Line()
+        self.notice.setContentsMargins(10, 4, 10, 4)
+        self.view_buttons = {name: button(text, tip=tip, role="flat") for name, (text, tip) in _VIEWS.items()}
+        self.crosshair = button("", icon_name="crosshairs", tip="Mark the middle of the frame", role="flat")
+        self._hairs = [pg.InfiniteLine(angle=angle, pen=WARNING) for _ in self.views for angle in (0, 90)]
+        self._lay_out()
+
+        self._feed = LiveFeed(newest(self, self._show))
+        self.region_box.changed.connect(self.refresh)
+        self.region_box.button.clicked.connect(self._reveal_region)
+        self.focus.moved.connect(self._refocus)
+        rig.replaced.connect(self._forget)
+        rig.recalibrated.connect(self.refresh)
+        rig.changed.connect(self._follow_rig)
+        self.view_buttons["raw"].setChecked(True)
+
+    def _lay_out(self) -> None:
+        group = QButtonGroup(self)
+        for name, choice in self.view_buttons.items():
+            choice.setCheckable(True)
+            group.addButton(choice)
+            choice.toggled.connect(lambda on, name=name: on and self._choose_view(name))
+        self.crosshair.setCheckable(True)
+        for index, hair in enumerate(self._hairs):
+            hair.hide()
+            self.views[index // 2].view_box.addItem(hair, ignoreBounds=True)
+            self.crosshair.toggled.connect(lambda on, hair=hair: hair.setVisible(on))
+        tools = self.region_box.button, self.crosshair, *zoom_buttons(self.views[0])
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(row(*self.view_buttons.values(), None, *tools, margin=4, spacing=2))
+        layout.addWidget(row(*self.views, spacing=2), 1)
+        for widget in (self.notice, self.verdict, self.focus, self.meters):
+            layout.addWidget(widget)
+
+    @property
+    def region(self) -> Region | None:
+        return self.region_box.region
+
+    def refresh(self) -> None:
+        """Ask for what the page now shows, or for nothing while it is out of sight."""
+        watched = self.isVisible() and "wizard" not in self._rig.busy
+        offset_m = self._offset_m if self._view == "refocused" else 0.0
+        self._feed.ask(Request(self._rig.station, self._view, self.region, offset_m) if watched else None)
+        self._watched = watched
+        settings = replace(self._settings(), region=self.region)
+        solving = (self._rig.station, self._rig.profile, settings)
+        self._set_solving(solving if watched and self._view == "thickness" else None, settings)
+
+    def shut_down(self) -> None:
+        self._set_solving(None, Settings())
+        self._feed.close()
+
+    def showEvent(self, event: QEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self.refresh()
+
+    def _set_solving(self, solving: object, settings: Settings) -> None:
+        if solving == self._solving:
+            return
+        if self._solver:
+            self._solver.stop()
+        self._solver, self._solving, self.live_result = None, solving, None
+        if solving is None:
+            return
+        self.views[1].clear()
+        self.views[1].set_title("Optical thickness  ·  solving the first frame…")
+        self.verdict.say("Live thickness is not saved. Press Capture to keep a frame.")
+        self._solver = ContinuousSolver(
+            self._jobs,
+            self._rig.station.newest,
+            settings,
+            newest(self, lambda live: solving is self._solving and self._show_result(live)),
+            queued(self, lambda error: solving is self._solving and self._show_failure(error)),
+        )
+
+    def _choose_view(self, view: str) -> None:
+        self._view = view
+        self.focus.setVisible(view == "refocused")
+        self.verdict.setVisible(view == "thickness")
+        self.refresh()
+
+    def _reveal_region(self) -> None:
+        if self.region and self._view not in ("raw", "colours"):
+            self.view_buttons["raw"].setChecked(True)
+
+    def _forget(self) -> None:
+        self.capture, self._offset_m = None, 0.0
+        for view in self.views:
+            view.clear()
+            view.set_title("")
+        self.refresh()
+
+    def _follow_rig(self) -> None:
+        if self._watched != (self.isVisible() and "wizard" not in self._rig.busy):
+            self.refresh()
+        camera = self._rig.instrument.camera
+        if not camera.ready:
+            self._notify(f"Camera: {camera.health.message}")
+
+    def _notify(self, text: str) -> None:
+        self.notice.setVisible(bool(text))
+        if text != self.notice.text():
+            self.notice.show_text(text, "warning")
+
+    def _show(self, update: Update) -> None:
+        if (update.request.view, update.request.station) != (self._view, self._rig.station):
+            return
+        self.capture = capture = update.capture
+        self.region_box.set_shape(capture.shape)
+        self.region_box.roi.setVisible(bool(self.region) and self._view in ("raw", "colours"))
+        self.views[1].setVisible(len(update.pictures) > 1 or self._view == "thickness")
+        for view, picture in zip(self.views, update.pictures, strict=False):
+            view.show_picture(picture, f"frame {capture.frames[0].number}")
+        for hair in self._hairs:
+            hair.setPos(self.views[0].image.boundingRect().center())
+        self.meters.show_meters(update.meters)
+        self.focus.show_distance(capture.distances_m[0] + self._offset_m, capture.distances_m[0])
+        self._notify(describe(update.problem) if update.problem else "")
+        self._follow_rig()
+
+    def _show_result(self, live: LiveResult) -> None:
+        self.live_result = live
+        region = live.result.settings.region
+        picture = replace(result_picture(live.result, "thickness"), origin=region[:2] if region else (0, 0))
+        self.views[1].show_picture(picture, f"frame {live.frame_number}" + ", so far" * (not live.settled))
+        if live.settled:
+            self.verdict.judge(live.result)
+
+    def _show_failure(self, error: Exception) -> None:
+        self.views[1].set_title("Optical thickness  ·  stopped")
+        self.verdict.say(describe(error), "danger")
+
+    def _refocus(self, distance_m: float) -> None:
+        if self.capture:
+            self._offset_m = distance_m - self.capture.distances_m[0]
+            self.refresh()
+
+    def _search_focus(self) -> Future[float] | None:
+        capture, region = self.capture, self.region
+        return self._jobs.call(lambda: find_distance_m(capture, region)) if capture else None

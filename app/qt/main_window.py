@@ -1,0 +1,274 @@
+"""The main window: captures on the left, pages in the middle, controls on the right."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QTabWidget, QWidget
+
+from app.profiles import Profile
+from app.qt.bridge import in_background
+from app.qt.errors import confirm, show_error
+from app.qt.instrument.panel import InstrumentPanel
+from app.qt.live.live_page import LivePage
+from app.qt.measure import MeasurePanel
+from app.qt.panels.bars import StatusBar, TopBar, add_shortcuts
+from app.qt.panels.capture_panel import CapturePanel
+from app.qt.panels.captures_list import CapturesList
+from app.qt.panels.method_panel import MethodPanel
+from app.qt.panels.opener import Opener
+from app.qt.panels.optics_dialog import OpticsDialog
+from app.qt.panels.runs_panel import RunsPanel
+from app.qt.results.compare_page import ComparePage
+from app.qt.results.hologram_page import HologramPage
+from app.qt.results.maps_page import MapsPage
+from app.qt.results.player import Player
+from app.qt.state.preferences import Preferences
+from app.qt.state.rig_in_use import RigInUse
+from app.qt.state.runs import Runs
+from app.qt.state.selection import Selection
+from app.qt.theme import icon
+from app.qt.widgets.choosing import choose_path
+from app.qt.widgets.controls import column, open_dialog, scrolled
+from app.work.day import Opened, entry_name
+from app.work.series import frame_path
+from app.work.solving import NotSaved
+from recon.errors import DuoHoloError
+from recon.files.capture_file import add_result, read_capture, write_capture
+from recon.result import Result
+from recon.settings import Region
+
+
+class MainWindow(QMainWindow):
+    def __init__(self, profile: Profile) -> None:
+        super().__init__()
+        self.setWindowTitle("DuoHolo")
+        self.setAcceptDrops(True)
+        self._closed = self._quitting = False
+        self._preferences = preferences = Preferences()
+        self.rig = RigInUse(profile, self)
+        self.selection = selection = Selection(self)
+        self.runs = Runs(self)
+
+        self.method = MethodPanel(selection, self.runs.jobs, preferences)
+        self.capturing = CapturePanel(self.rig, preferences)
+        self.captures = CapturesList(selection)
+        self.progress = RunsPanel(self.runs)
+        self.live = LivePage(self.rig, self.runs.jobs, self.method.settings)
+        self.hologram = HologramPage(selection, self.runs.jobs)
+        self.maps = MapsPage(selection, self.runs)
+        self.compare = ComparePage(selection)
+        self.player = Player(selection)
+        self.measure = MeasurePanel(self.maps.thickness)
+        self.opener = Opener(self, preferences, lambda: self.capturing.today)
+        self.bar, self.status = TopBar(self.rig), StatusBar(self.rig)
+        self.pages, self.side = QTabWidget(), QTabWidget()
+        self._instrument_area = scrolled(QWidget())
+        self._make_instrument_panel()
+        self._lay_out()
+        self._connect()
+        self.captures.show_root(self.capturing.root)
+        self._enable()
+        if not preferences.restore_geometry(self):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+
+    def _lay_out(self) -> None:
+        for page, name, picture in (
+            (self.live, "Live", "video-outline"),
+            (self.hologram, "Hologram", "radiobox-marked"),
+            (self.maps, "Maps", "layers-outline"),
+            (self.compare, "Compare", "compare"),
+        ):
+            index = self.pages.addTab(page, icon(picture), name)
+            self.pages.setTabToolTip(index, f"Ctrl+{index + 1}")
+        self.side.addTab(self._instrument_area, "Instrument")
+        self.side.addTab(scrolled(self.capturing), "Capture")
+        self._method_tab = self.side.addTab(scrolled(self.method), "Method")
+        self.side.addTab(self.measure, "Measure")
+        self.maps.add_plot(self.measure.plot)
+        left = column(self.captures, self.progress, spacing=0)
+        left.setMinimumWidth(216)
+        self.side.setMinimumWidth(316)
+        splitter = QSplitter(childrenCollapsible=False, handleWidth=1)
+        for part in (left, column(self.pages, self.player, spacing=0), self.side):
+            splitter.addWidget(part)
+        splitter.setStretchFactor(1, 1)
+        splitter.setSizes([216, 2000, 330])
+        self.setCentralWidget(splitter)
+        self.addToolBar(self.bar)
+        self.setStatusBar(self.status)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+
+    def _connect(self) -> None:
+        self.bar.capture.clicked.connect(self.capturing.capture)
+        self.bar.open.clicked.connect(self.opener.browse)
+        for reconstruct in (self.bar.reconstruct, self.method.reconstruct):
+            reconstruct.clicked.connect(self.reconstruct)
+        self.capturing.captured.connect(lambda entry: self._take_new(entry, self.live.region))
+        self.capturing.recording.connect(self.captures.add)
+        self.capturing.root_changed.connect(self.captures.show_root)
+        self.opener.opened.connect(self._show_entry)
+        self.opener.imported.connect(self._take_image)
+        self.captures.picked.connect(self._show_entry)
+        self.method.changed.connect(self.live.refresh)
+        self.method.draw_region.clicked.connect(self._draw_region)
+        self.method.optics.clicked.connect(self._edit_optics)
+        self.runs.saved.connect(self._take_result)
+        self.runs.not_saved.connect(self._keep_unsaved)
+        self.maps.save_elsewhere.connect(self._save_elsewhere)
+        self.maps.measurable.connect(self._offer_for_measuring)
+        self.measure.levelled.connect(self.maps.show_levelled)
+        self.rig.replaced.connect(self._make_instrument_panel)
+        for signal in (self.rig.changed, self.selection.changed, self.pages.currentChanged):
+            signal.connect(self._enable)
+        self.pages.currentChanged.connect(self._match_side_to_page)
+        self.side.currentChanged.connect(self._match_page_to_side)
+        add_shortcuts(self, self.bar, self.pages)
+
+    def reconstruct(self) -> None:
+        """Add a result to the capture on the screen, or to every frame of the time-lapse."""
+        if (opened := self.selection.opened) and not self.selection.loading:
+            settings = replace(self.method.settings(), region=self.selection.region)
+            self.runs.start(opened.entry, settings, self.selection.other_optics)
+            self.maps.follow_progress()
+            if self.pages.currentWidget() is not self.compare:
+                self.pages.setCurrentWidget(self.maps)
+
+    def shut_down(self) -> None:
+        """Stop the devices, finish saving and end every thread. It blocks, so it follows the event loop."""
+        if self._closed:
+            return
+        self._closed = True
+        self._preferences.save_geometry(self)
+        self.hide()
+        self.rig.station.stop()
+        self.live.shut_down()
+        self.rig.close()
+        self.runs.close()
+        self.measure.flush()
+        for part in (self.captures, self.hologram, self.maps):
+            part.shut_down()
+        self.selection.close()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        losses = ["a time-lapse is being recorded"] * ("time-lapse" in self.rig.busy)
+        losses += ["a reconstruction is under way"] * bool(self.runs.active)
+        losses += ["a result is not saved"] * bool(self.maps.unsaved)
+        if losses and not (self._quitting or self._closed):
+            event.ignore()
+            question = f"Quit, though {' and '.join(losses)}? Frames that were saved stay."
+            confirm(self, question, "Quit", self._quit)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        for url in event.mimeData().urls():
+            if url.isLocalFile():
+                self.opener.open(Path(url.toLocalFile()))
+
+    def _quit(self) -> None:
+        self._quitting = True
+        self.close()
+
+    def _make_instrument_panel(self) -> None:
+        self.instrument = InstrumentPanel(
+            self.rig, self._preferences, lambda: self.bar.rigs.calibrate("background")
+        )
+        self._instrument_area.setWidget(self.instrument)
+
+    def _enable(self) -> None:
+        opened = self.selection.opened
+        self.bar.capture.setEnabled(self.capturing.can_capture)
+        self.bar.reconstruct.setEnabled(opened is not None)
+        for page in (self.hologram, self.maps, self.compare):
+            self.pages.setTabEnabled(self.pages.indexOf(page), bool(opened or self.selection.loading))
+        self.side.setTabEnabled(self.side.indexOf(self.measure), opened is not None)
+        self.player.setVisible(bool(opened and opened.series) and self.pages.currentWidget() is not self.live)
+
+    def _match_side_to_page(self) -> None:
+        page, tab = self.pages.currentWidget(), self.side.currentWidget()
+        if tab is self.measure and page is not self.maps:
+            self.side.setCurrentIndex(0 if page is self.live else self._method_tab)
+
+    def _match_page_to_side(self) -> None:
+        if self.side.currentWidget() is self.measure:
+            self.pages.setCurrentWidget(self.maps)
+
+    def _show_entry(self, entry: Path) -> None:
+        if entry != self.selection.entry or self.selection.opened is None:
+            self.selection.show(entry)
+            self.maps.follow_progress()
+        self._enable()
+        if self.pages.currentWidget() is self.live:
+            self.pages.setCurrentWidget(self.maps)
+
+    def _take_new(self, entry: Path, region: Region | None, show: bool = False) -> None:
+        self.status.note(f"Saved {entry}")
+        self.captures.add(entry)
+        solve = self.capturing.reconstruct_each.isChecked()
+        if solve:
+            self.runs.start(entry, replace(self.method.settings(), region=region))
+        if show or self.capturing.show_each.isChecked():
+            self.selection.region = region
+            self._show_entry(entry)
+            self.pages.setCurrentWidget(self.maps if solve else self.hologram)
+
+    def _take_image(self, entry: Path, remarks: str) -> None:
+        self._take_new(entry, None, show=True)
+        if remarks:
+            self.status.note(remarks, "warning")
+
+    def _take_result(self, entry: Path, path: Path) -> None:
+        if path in (entry, frame_path(entry, 1)):
+            self.captures.add(entry)
+        opened = self.selection.opened
+        if entry == self.selection.entry and (
+            opened is None or opened.path == path or self.selection.loading
+        ):
+            self.selection.reload()
+
+    def _offer_for_measuring(self, opened: Opened | None) -> None:
+        if opened and opened.result:
+            self.measure.set_series(opened.series.folder if opened.series else None)
+            self.measure.set_result(opened.path, opened.index, opened.result)
+        else:
+            self.measure.clear()
+
+    def _draw_region(self) -> None:
+        self.pages.setCurrentWidget(self.hologram)
+        if self.selection.region is None:
+            self.hologram.region_box.button.click()
+
+    def _edit_optics(self) -> None:
+        if opened := self.selection.opened:
+            dialog = OpticsDialog(self, f"Optics of {entry_name(opened.entry)}", self.selection.optics)
+            dialog.accepted.connect(
+                lambda: self.selection.entry == opened.entry and self.selection.set_optics(dialog.rig())
+            )
+            open_dialog(dialog)
+
+    def _keep_unsaved(self, error: NotSaved) -> None:
+        self.maps.unsaved[error.path] = error.result
+        self.maps.refresh()
+        show_error(self, DuoHoloError(f"{error} The result is still under Maps; use Save as there."))
+
+    def _save_elsewhere(self, source: Path, result: Result) -> None:
+        def save(path: Path) -> None:
+            def write() -> None:
+                if path.resolve() == source.resolve():
+                    add_result(source, result)
+                else:
+                    write_capture(path, read_capture(source), [result], overwrite=True)
+
+            def saved(_: None) -> None:
+                self.maps.unsaved.pop(source, None)
+                self.selection.show(path)
+
+            in_background(self, write, saved)
+
+        mode = QFileDialog.FileMode.AnyFile
+        choose_path(
+            self, "Save the capture and its result", save, kinds="Capture (*.h5)", start=source, mode=mode
+        )

@@ -1,0 +1,177 @@
+"""Where captures go, capture at several distances, and time-lapse."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QVBoxLayout, QWidget
+
+from app.folders import captures_folder
+from app.qt.bridge import newest
+from app.qt.state.preferences import Preferences
+from app.qt.state.rig_in_use import RigInUse
+from app.qt.theme import icon
+from app.qt.widgets.choosing import choose_path
+from app.qt.widgets.controls import Label, Line, Section, button, row
+from app.qt.widgets.fields import QuantityField
+from app.qt.widgets.units import format_duration, format_size
+from app.work.day import day_folder
+from app.work.series import LONGEST_INTERVAL_S, MOST_FRAMES, Plan, Series
+from app.work.timelapse import Tally, bytes_free, bytes_needed
+
+
+class CapturePanel(QWidget):
+    captured = Signal(Path)
+    """A capture file or a whole time-lapse is on the disk."""
+    recording = Signal(Path)
+    root_changed = Signal(Path)
+
+    def __init__(self, rig: RigInUse, preferences: Preferences) -> None:
+        super().__init__()
+        self._rig, self._preferences = rig, preferences
+        self._recording: Path | None = None
+        self.root = Path(preferences.text("captures") or captures_folder())
+        self.reconstruct_each = QCheckBox("Reconstruct it at once", checked=True)
+        self.show_each = QCheckBox("Turn to its maps", checked=True)
+        self.folder = Line(str(self.root), "muted")
+        self.distances = QuantityField(
+            "", 2, 8, value=2, decimals=0, tip="Frames, counting the one from here"
+        )
+        self.step = QuantityField(
+            "mm", 1e-5, 25e-3, value=2e-3, step=0.5e-3, tip="How much further from focus each frame is"
+        )
+        self.capture_distances = button(
+            "Capture at several distances",
+            self._capture_distances,
+            icon_name="layers-triple-outline",
+            tip="Move the stage, take a frame at each distance, and come back",
+        )
+        self.interval = QuantityField("s", 0, LONGEST_INTERVAL_S, value=1, tip="0 is as fast as possible")
+        self.count = QuantityField("", 2, MOST_FRAMES, value=60, decimals=0)
+        self.needs = Label(role="muted", wrap=True)
+        self.record = button("", self._toggle_recording)
+        self.progress = QProgressBar(textVisible=False)
+        self.tally = Label(wrap=True)
+        self._lay_out()
+
+        for key, widget in (
+            ("reconstruct_each", self.reconstruct_each),
+            ("show_each", self.show_each),
+            ("distances", self.distances),
+            ("distance_step_m", self.step),
+            ("interval_s", self.interval),
+            ("frames", self.count),
+        ):
+            preferences.keep(key, widget)
+        self.interval.edited.connect(self._show_needs)
+        self.count.edited.connect(self._show_needs)
+        rig.changed.connect(self._enable)
+        self._show_recording(False)
+
+    def _lay_out(self) -> None:
+        each, several, lapse = Section("Each capture"), Section("Several distances"), Section("Time-lapse")
+        each.form.addRow(self.reconstruct_each)
+        each.form.addRow(self.show_each)
+        change = button("", self._choose_root, icon_name="folder-open-outline", tip="Choose another folder")
+        self._change_root = change
+        each.form.addRow("Saved in", row(self.folder, None, change))
+        several.form.addRow("Frames", self.distances)
+        several.form.addRow("Step", self.step)
+        several.form.addRow(self.capture_distances)
+        lapse.form.addRow("Interval", self.interval)
+        lapse.form.addRow("Frames", self.count)
+        for widget in (self.needs, self.record, self.progress, self.tally):
+            lapse.form.addRow(widget)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for section in (each, several, lapse):
+            layout.addWidget(section)
+        layout.addStretch(1)
+
+    @property
+    def today(self) -> Path:
+        return day_folder(self.root)
+
+    @property
+    def can_capture(self) -> bool:
+        return self._rig.instrument.camera.ready and self._rig.busy <= {"time-lapse"}
+
+    def capture(self) -> None:
+        self._rig.command(self._rig.station.capture(self.today), self.captured.emit)
+
+    def showEvent(self, event: QEvent) -> None:
+        self._show_needs()
+
+    def _plan(self) -> Plan:
+        return Plan(self.interval.si(), round(self.count.si()))
+
+    def _enable(self) -> None:
+        stage, recording = self._rig.instrument.stage, "time-lapse" in self._rig.busy
+        self.capture_distances.setEnabled(self.can_capture and not recording and bool(stage and stage.ready))
+        self.record.setEnabled(self.can_capture or recording)
+
+    def _show_needs(self) -> None:
+        plan, like = self._plan(), self._rig.station.newest(timeout_s=0)
+        text = f"Lasts {format_duration(plan.interval_s * (plan.count - 1))}. " * bool(plan.interval_s)
+        role = "muted"
+        if like:
+            needed, free = bytes_needed(plan, like), bytes_free(self.root)
+            text += f"Needs {format_size(needed)} of the {format_size(free)} free."
+            role = "danger" if needed > free else role
+        self.needs.show_text(text, role)
+
+    def _choose_root(self) -> None:
+        def take(root: Path) -> None:
+            self.root = root
+            self._preferences.set_text("captures", str(root))
+            self.folder.show_text(str(root), "muted")
+            self.root_changed.emit(root)
+
+        choose_path(self, "Save captures in", take, start=self.root, mode=QFileDialog.FileMode.Directory)
+
+    def _capture_distances(self) -> None:
+        future = self._rig.station.capture_distances(self.today, round(self.distances.si()), self.step.si())
+        self._rig.command(
+            future, self.captured.emit, lambda: self.root_changed.emit(self.root), task="distances"
+        )
+
+    def _toggle_recording(self) -> None:
+        if "time-lapse" in self._rig.busy:
+            self._rig.station.end_recording()
+            return
+        plan = self._plan()
+        self.progress.setRange(0, plan.count)
+        self.progress.setValue(0)
+        self.tally.show_text("")
+        self._show_recording(True)
+        future = self._rig.station.record(self.today, plan, newest(self, self._show_tally))
+        self._rig.command(future, self._finish, self._break_off, task="time-lapse")
+
+    def _show_recording(self, recording: bool) -> None:
+        self._recording = None
+        self.record.setText("Stop recording" if recording else "Start time-lapse")
+        self.record.setIcon(icon("stop" if recording else "timer-outline"))
+        self.progress.setVisible(recording)
+        for widget in (self.interval, self.count, self._change_root):
+            widget.setEnabled(not recording)
+
+    def _show_tally(self, tally: Tally) -> None:
+        self.progress.setValue(tally.saved + tally.missed)
+        text = f"{tally.saved} of {self.progress.maximum()} saved" + f", {tally.missed} missed" * bool(
+            tally.missed
+        )
+        self.tally.show_text(text, "warning" if tally.missed else None)
+        self._rig.noted.emit(f"Time-lapse: {text}.")
+        if self._recording is None:
+            self._recording = tally.folder
+            self.recording.emit(tally.folder)
+
+    def _finish(self, series: Series) -> None:
+        self._show_recording(False)
+        self.tally.show_text(series.account(), "warning" if series.missed else "good")
+        self.captured.emit(series.folder)
+
+    def _break_off(self) -> None:
+        if self._recording:
+            self.recording.emit(self._recording)
+            self.tally.show_text(f"Broken off with {self.tally.text()}.", "danger")
+        self._show_recording(False)

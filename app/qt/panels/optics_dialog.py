@@ -1,0 +1,155 @@
+"""Ask for the optics, with a unit in every field."""
+
+from pathlib import Path
+
+from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
+
+from app.qt.widgets.choosing import choose_path
+from app.qt.widgets.controls import Choice, Label, Section, button, row
+from app.qt.widgets.fields import QuantityField
+from recon.errors import InputError
+from recon.files.rig_file import read_rig
+from recon.rig import BAYER_PATTERNS, Rig
+
+_REQUIRED = "required"
+
+
+class OpticsDialog(QDialog):
+    """It stays open, with everything that was typed, until the values make a rig."""
+
+    def __init__(self, parent: QWidget, title: str, rig: Rig | None) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self._base: Rig | None = None
+        self.first, self.second = (
+            QuantityField("nm", 200e-9, 2500e-9, decimals=2, blank=blank) for blank in (_REQUIRED, "none")
+        )
+        self.pixel = QuantityField("µm", 0.01e-6, 100e-6, decimals=5, blank=_REQUIRED)
+        self.distance = QuantityField(
+            "mm",
+            -1,
+            1,
+            decimals=6,
+            blank=_REQUIRED,
+            tip="From the sample's image to the sensor; may be negative",
+        )
+        self.magnification = QuantityField("×", 0.01, 1000, value=1)
+        self.aperture = QuantityField("", 0.001, 1.7, step=0.05, blank="not given")
+        self.index = QuantityField("", 1, 4, value=1, decimals=4, step=0.01, tip="Over the distance above")
+        arm_tip = "Amplitude of the reference arm over the object arm, for each wavelength"
+        self.ratios = [QuantityField("", 0, 100, step=0.1, blank="no arm", tip=arm_tip) for _ in range(2)]
+        self.range = [
+            QuantityField(
+                "nm", -1e-3, 1e-3, decimals=1, blank="auto", tip="Where sheer steps are taken to lie"
+            )
+            for _ in range(2)
+        ]
+        self.bayer = Choice({"": "None: mono or RGB", **{pattern: pattern for pattern in BAYER_PATTERNS}})
+        self.depth = QuantityField("bit", 8, 32, decimals=0, blank="from the file")
+        self.crosstalk = Label("Not given", "muted")
+        self.message = Label(role="danger", wrap=True)
+        self.ok = button("OK", self.accept, role="primary")
+        self.ok.setDefault(True)
+        self._lay_out(title)
+        if rig:
+            self.show_rig(rig)
+
+    def _lay_out(self, title: str) -> None:
+        needed, more = Section("Recording"), Section("Optional")
+        needed.form.addRow("Wavelength", self.first)
+        needed.form.addRow("Second wavelength", self.second)
+        needed.form.addRow("Camera pixel", self.pixel)
+        needed.form.addRow("Distance", self.distance)
+        for label, field in (
+            ("Magnification", self.magnification),
+            ("Numerical aperture", self.aperture),
+            ("Index of the medium", self.index),
+            ("Reference arm", row(*self.ratios)),
+            ("Thickness range", row(*self.range)),
+            ("Bayer order", self.bayer),
+            ("Bit depth", self.depth),
+            ("Crosstalk", self.crosstalk),
+        ):
+            more.form.addRow(label, field)
+        self.left = needed.form
+        halves = QHBoxLayout()
+        halves.addWidget(needed, 1)
+        halves.addWidget(more, 1)
+        heading = Label(title, "title", wrap=True)
+        for label_widget in (heading, self.message):
+            label_widget.setContentsMargins(10, 4, 10, 0)
+        load = button(
+            "Load a rig file…", lambda: choose_path(self, "Rig file", self.load, kinds="Rig (*.toml)")
+        )
+        layout = QVBoxLayout(self)
+        layout.addWidget(heading)
+        layout.addLayout(halves)
+        layout.addWidget(self.message)
+        layout.addWidget(row(load, None, button("Cancel", self.reject), self.ok, margin=8))
+        self.ok.setMinimumWidth(80)
+        self.setMinimumWidth(700)
+
+    def load(self, path: Path) -> None:
+        try:
+            self.show_rig(read_rig(path))
+        except InputError as error:
+            self.message.setText(str(error))
+
+    def show_rig(self, rig: Rig) -> None:
+        self._base = rig
+        for fields, values in (
+            ([self.first, self.second], rig.wavelengths_m),
+            (self.ratios, rig.reference_ratio if rig.has_arm else ()),
+            (self.range, rig.thickness_range_m or ()),
+            ([self.pixel, self.distance], (rig.sensor_pitch_m, rig.distance_m)),
+            ([self.magnification, self.index], (rig.magnification, rig.medium_index)),
+            ([self.aperture, self.depth], (rig.numerical_aperture, rig.bit_depth)),
+        ):
+            for field, value in zip(fields, (*values, None, None), strict=False):
+                field.set_si(value)
+        self.bayer.set_value(rig.bayer_pattern or "")
+        self.crosstalk.setText("Kept, unless a wavelength changes" if rig.crosstalk else "Not given")
+        self.message.clear()
+
+    def rig(self) -> Rig:
+        required = {"wavelength": self.first, "camera pixel": self.pixel, "distance": self.distance}
+        if missing := [name for name, field in required.items() if field.optional_si() is None]:
+            raise InputError(f"Give the {' and the '.join(missing)}.")
+        wavelengths_m = _given(self.first, self.second)
+        ratios, ends_m = _given(*self.ratios[: len(wavelengths_m)]), _given(*self.range)
+        if len(ratios) not in (0, len(wavelengths_m)):
+            raise InputError("Give the reference arm's ratio for both wavelengths, or for neither.")
+        if len(ends_m) == 1:
+            raise InputError("Give both ends of the thickness range, or neither.")
+        base, depth = self._base, self.depth.optional_si()
+        return Rig(
+            wavelengths_m,
+            self.pixel.si(),
+            self.distance.si(),
+            magnification=self.magnification.si(),
+            numerical_aperture=self.aperture.optional_si(),
+            medium_index=self.index.si(),
+            reference_ratio=ratios,
+            thickness_range_m=(ends_m[0], ends_m[1]) if ends_m else None,
+            bayer_pattern=self.bayer.value() or None,
+            bit_depth=None if depth is None else round(depth),
+            crosstalk=base.crosstalk if base and base.wavelengths_m == wavelengths_m else None,
+        )
+
+    def accept(self) -> None:
+        try:
+            if not all([field.accept_typing() for field in self.findChildren(QuantityField)]):  # noqa: C419
+                raise InputError(
+                    "A value could not be read, and the one before it is back. Check the fields."
+                )
+            self.use(self.rig())
+        except InputError as error:
+            self.message.setText(str(error))
+
+    def use(self, rig: Rig) -> None:
+        """Close the dialog, as the values are good."""
+        super().accept()
+
+
+def _given(*fields: QuantityField) -> tuple[float, ...]:
+    return tuple(value for field in fields if (value := field.optional_si()) is not None)

@@ -1,0 +1,1 @@
+"""The pages that show a saved capture and its results."""

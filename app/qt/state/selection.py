@@ -1,0 +1,86 @@
+"""The capture that the pages show, and how the operator wants it reconstructed."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from app.qt.bridge import watch
+from app.qt.errors import show_error
+from app.work.day import Opened, open_entry
+from app.work.pictures import inside
+from app.work.solving import optics_of
+from recon.rig import Rig
+from recon.settings import Region
+
+
+class Selection(QObject):
+    asked = Signal(Path)
+    """An entry was chosen, and is being read."""
+    changed = Signal()
+    """`opened` is another frame or result."""
+    choices_changed = Signal()
+    """The optics or the region for the next reconstruction have changed."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.opened: Opened | None = None
+        self.entry: Path | None = None
+        self.frame = 0
+        self.region: Region | None = None
+        self.other_optics: Rig | None = None
+        """What the operator has put in the place of the recorded optics."""
+        self.loading = False
+        self._reader = ThreadPoolExecutor(1, "reader")
+        self._pending: Future[Opened] | None = None
+
+    @property
+    def optics(self) -> Rig | None:
+        return self.other_optics or (optics_of(self.opened.capture) if self.opened else None)
+
+    def show(self, entry: Path, frame: int = 0, index: int | None = None) -> None:
+        """Read an entry off the GUI thread. Of several requests only the last is shown."""
+        if self._pending:
+            self._pending.cancel()
+        self.entry, self.frame, self.loading = entry, frame, True
+        self._pending = pending = self._reader.submit(open_entry, entry, frame, index)
+        watch(
+            self,
+            pending,
+            lambda opened: pending is self._pending and self._take(opened),
+            lambda error: pending is self._pending and self._fail(error),
+        )
+        self.asked.emit(entry)
+
+    def reload(self, index: int | None = None) -> None:
+        if self.entry:
+            self.show(self.entry, self.frame, index)
+
+    def set_region(self, region: Region | None) -> None:
+        self.region = region
+        self.choices_changed.emit()
+
+    def set_optics(self, rig: Rig | None) -> None:
+        recorded = optics_of(self.opened.capture) if self.opened else None
+        self.other_optics = None if rig == recorded else rig
+        self.choices_changed.emit()
+
+    def set_distance(self, distance_m: float) -> None:
+        if optics := self.optics:
+            self.set_optics(replace(optics, distance_m=distance_m))
+
+    def close(self) -> None:
+        self._pending = None
+        self._reader.shutdown(cancel_futures=True)
+
+    def _take(self, opened: Opened | None) -> None:
+        before, self.opened, self.loading = self.opened, opened, False
+        if not (before and opened and before.entry == opened.entry):
+            self.other_optics = None
+            self.region = inside(self.region, opened.capture.shape) if opened else None
+        self.changed.emit()
+
+    def _fail(self, error: BaseException) -> None:
+        self._take(None)
+        show_error(None, error)

@@ -1,0 +1,118 @@
+"""Pictures of a hologram and of a result, in the units that the operator reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.calibration.colours import Planes, laser_name, laser_planes
+from recon.capture import Capture, Pixels, is_rgb
+from recon.result import Result
+from recon.settings import Region
+
+CENTRE_PX = 512
+MAPS = {"thickness": "Optical thickness", "phase": "Phase", "intensity": "Intensity"}
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """Fields are those of `MapView.show_map`."""
+
+    title: str
+    values: NDArray[Any]
+    unit: str = ""
+    pitch_m: float | None = None
+    colours: str = "grey"
+    levels: tuple[float, float] | None = None
+    trusted: NDArray[np.bool_] | None = None
+    origin: tuple[int, int] = (0, 0)
+    binning: int = 1
+    mosaic: bool = False
+
+
+def inside(region: Region | None, shape: tuple[int, int]) -> Region | None:
+    """Return the region if it fits a frame of (rows, columns), or else None."""
+    fits = region and region.y + region.height <= shape[0] and region.x + region.width <= shape[1]
+    return region if fits else None
+
+
+def raw_picture(capture: Capture) -> Picture:
+    pixels, rig = capture.frames[0].pixels, capture.rig
+    title = "Raw"
+    if is_rgb(pixels):
+        title, pixels = "Raw, mean of R, G and B", pixels.mean(axis=2, dtype=np.float32)
+    elif pixels.ndim == 3:
+        title, pixels = f"Raw, {laser_name(rig.wavelengths_m[0])}", pixels[0]
+    unit = "counts" if capture.frames[0].pixels.dtype.kind in "ui" else ""
+    return Picture(title, pixels, unit, rig.sample_pitch_m, mosaic=bool(rig.bayer_pattern))
+
+
+def colour_pictures(capture: Capture) -> list[Picture]:
+    """Each laser's light. The background is not divided out, as that would hide the arm's own fringes."""
+    rig = capture.rig
+    planes = laser_planes(capture.frames[0].pixels, rig, capture.dark)
+    binning = capture.shape[0] // planes.shape[1]
+    return [
+        Picture(laser_name(wavelength_m), plane, "counts", rig.sample_pitch_m, binning=binning)
+        for wavelength_m, plane in zip(rig.wavelengths_m, planes, strict=True)
+    ]
+
+
+def centre_planes(capture: Capture, region: Region | None) -> Planes:
+    """Return each laser's light in the middle of a camera frame or of its region, for quick statistics."""
+    x, y, width, height = region or Region(0, 0, *capture.shape[::-1])
+    side = min(width, height, CENTRE_PX) // 2 * 2
+    left, top = ((start + (length - side) // 2) // 2 * 2 for start, length in ((x, width), (y, height)))
+    part = Region(left, top, side, side).slices
+    dark = None if capture.dark is None else capture.dark[part]
+    return laser_planes(capture.frames[0].pixels[part], capture.rig, dark)
+
+
+def spectrum_pictures(capture: Capture, region: Region | None) -> list[Picture]:
+    """Each laser's power spectrum, in decibels below its mean brightness; zero frequency is in the middle."""
+    planes = centre_planes(capture, region)
+    means = planes.mean(axis=(1, 2), keepdims=True)
+    window = np.outer(*[np.hanning(planes.shape[1])] * 2).astype(np.float32)
+    spectra = np.abs(np.fft.fft2((planes / np.maximum(means, 1e-6) - 1) * window)) / window.sum()
+    decibels = 20 * np.log10(np.fft.fftshift(spectra, axes=(1, 2)) + 1e-9)
+    return [
+        Picture(f"Spectrum, {laser_name(wavelength_m)}", plane, "dB", colours="heat", levels=(-90, -20))
+        for wavelength_m, plane in zip(capture.rig.wavelengths_m, decibels, strict=True)
+    ]
+
+
+class Refocuser:
+    """Refocuses frames that share a capture's calibration. Making one loads torch."""
+
+    def __init__(self, capture: Capture, region: Region | None) -> None:
+        from recon.preview import Preview
+
+        self._preview = Preview(capture, region)
+        self._rig, self._origin = capture.rig, (region.x, region.y) if region else (0, 0)
+
+    def pictures(self, pixels: Pixels, distance_m: float) -> list[Picture]:
+        """Return the intensity and the phase at the longest wavelength, both with their twin image."""
+        field = self._preview.field(pixels, distance_m)[int(np.argmax(self._rig.wavelengths_m))]
+        intensity, pitch_m = field.real**2 + field.imag**2, self._rig.sample_pitch_m
+        return [
+            Picture("Intensity preview", intensity, "relative", pitch_m, origin=self._origin),
+            Picture("Phase preview", np.angle(field), "rad", pitch_m, "viridis", origin=self._origin),
+        ]
+
+
+def result_picture(result: Result, name: str, wavelength: int = 0) -> Picture:
+    """Return one of `MAPS`, or `spread`, the standard deviation of the thickness over seeds."""
+    pitch_m, trusted = result.rig.sample_pitch_m, result.trusted
+    title = MAPS.get(name, "Spread over seeds") + ("" if result.quantitative else " preview")
+    if name in ("thickness", "spread"):
+        map_m = result.optical_thickness_m if name == "thickness" else result.spread["optical_thickness_m"]
+        colours = "viridis" if name == "thickness" else "heat"
+        return Picture(title, map_m * np.float32(1e9), "nm", pitch_m, colours, trusted=trusted)
+    wavelength = min(wavelength, len(result.rig.wavelengths_m) - 1)
+    title = f"{title}, {laser_name(result.rig.wavelengths_m[wavelength])}"
+    if name == "phase":
+        return Picture(
+            title, result.phase_rad[wavelength], "rad", pitch_m, "cyclic", (-np.pi, np.pi), trusted
+        )
+    return Picture(title, result.intensity[wavelength], "relative", pitch_m, trusted=trusted)

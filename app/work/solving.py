@@ -1,0 +1,104 @@
+"""Reconstruct saved captures on the job queue, and save each result beside its raw frame."""
+
+import time
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from app.work.day import first_file
+from recon.capture import Capture
+from recon.errors import DuoHoloError
+from recon.files.capture_file import add_result, captures_in, read_capture, read_contents
+from recon.result import Progress, Result
+from recon.rig import Rig
+from recon.settings import Region, Settings
+
+
+class NotSaved(DuoHoloError):
+    """The reconstruction succeeded, but its file could not take it."""
+
+    def __init__(self, cause: DuoHoloError, path: Path, result: Result) -> None:
+        super().__init__(str(cause))
+        self.path, self.result = path, result
+
+
+def with_optics(capture: Capture, rig: Rig | None) -> Capture:
+    """Return the capture as if recorded with other optics, whose distance is that of the first frame."""
+    if rig is None:
+        return capture
+    shift_m = rig.distance_m - capture.distances_m[0]
+    frames = zip(capture.frames, capture.distances_m, strict=True)
+    return replace(capture, rig=rig, frames=tuple(replace(f, distance_m=d + shift_m) for f, d in frames))
+
+
+def optics_of(capture: Capture) -> Rig:
+    return replace(capture.rig, distance_m=capture.distances_m[0])
+
+
+def estimate_seconds(capture: Capture, settings: Settings) -> float:
+    """It loads torch and may time a few steps, so call it on the job queue."""
+    from recon import methods
+
+    return methods.estimate_seconds(capture, settings)
+
+
+def find_distance_m(capture: Capture, region: Region | None) -> float:
+    """Focus numerically. Call it on the job queue."""
+    from recon.focus import find_focus
+
+    return find_focus(capture, region).distance_m
+
+
+@dataclass
+class Reconstruction:
+    """One capture file, or the frames of a time-lapse, each of which starts from the one before."""
+
+    entry: Path
+    settings: Settings
+    rig: Rig | None = None
+    """Takes the place of the optics that were recorded."""
+    on_saved: Callable[[Path], object] = lambda path: None
+
+    def estimate_seconds(self) -> float:
+        paths = self._unsolved()
+        return len(paths) * estimate_seconds(self._read(paths[0]), self.settings)
+
+    def steps(self, should_finish: Callable[[], bool]) -> Generator[Progress, None, None]:
+        from recon.methods import solve
+
+        paths = self._unsolved()
+        result: Result | None = None
+        started_s = time.monotonic()
+        for done, path in enumerate(paths):
+            for progress in solve(self._read(path), self.settings, start=result, should_finish=should_finish):
+                if progress.fraction == 1 and (result := progress.result):
+                    self._save(path, result)
+                yield progress if path == self.entry else _overall(progress, done, len(paths), started_s)
+            if should_finish():
+                return
+
+    def _read(self, path: Path) -> Capture:
+        return with_optics(read_capture(path), self.rig)
+
+    def _unsolved(self) -> Sequence[Path]:
+        """A time-lapse that was left half solved with these settings goes on from there."""
+        if not self.entry.is_dir():
+            return [self.entry]
+        paths = captures_in(self.entry) or [first_file(self.entry)]
+        if self.rig is not None:
+            return paths
+        return [path for path in paths if read_contents(path).results[-1:] != (self.settings,)] or paths
+
+    def _save(self, path: Path, result: Result) -> None:
+        try:
+            add_result(path, result)
+        except DuoHoloError as error:
+            raise NotSaved(error, path, result) from error
+        self.on_saved(path)
+
+
+def _overall(progress: Progress, done: int, count: int, started_s: float) -> Progress:
+    fraction = (done + progress.fraction) / count
+    seconds_left = (time.monotonic() - started_s) * (1 - fraction) / fraction if fraction > 0 else None
+    stage = f"Frame {done + 1} of {count}: {progress.stage}"
+    return replace(progress, fraction=fraction, stage=stage, seconds_left=seconds_left)
