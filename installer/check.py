@@ -18,7 +18,7 @@ from pathlib import Path
 from run import ROOT, create_environment, program
 
 PATIENCE_S = 600
-CAPTURE_KEY = "F5"
+CAPTURE_KEY = "space"
 FORMATS = (".tif", ".gsf", ".npz", ".png", ".svg", ".pdf")
 
 

@@ -53,7 +53,7 @@ class Session:
         self._lock = threading.Lock()
         self._by_hand: dict[str, object] = {}
         self._found_exposure_s = instrument.camera.setup.exposure_s
-        self._found_on = {laser: laser.status.on for laser in instrument.lasers if laser.status}
+        self._found_lasers = {laser: laser.status for laser in instrument.lasers if laser.status}
         self._found_sample = instrument.bench.setup.sample if instrument.bench else ""
 
     @property
@@ -182,9 +182,14 @@ class Session:
         """Bring back the old calibration's exposure and lasers. The stage stays where it is."""
         self._clear_simulated_bench()
         camera = self.instrument.camera
-        commands: list[Future[Any]] = [
-            laser.switch(on) for laser, on in self._found_on.items() if switch_on or not on
-        ]
+        commands: list[Future[Any]] = []
+        for laser, found in self._found_lasers.items():
+            if not found.on:
+                commands.append(laser.switch(False))
+            if laser.status and laser.status.set_power_w != found.set_power_w:
+                commands.append(laser.set_power(found.set_power_w))
+            if found.on and switch_on:
+                commands.append(laser.switch(True))
         if self._found_exposure_s and camera.setup.exposure_s != self._found_exposure_s:
             commands.append(camera.set_exposure(self._found_exposure_s))
         return commands

@@ -55,7 +55,7 @@ def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot
     np.testing.assert_allclose(profile.rig.crosstalk, HIDDEN_CROSSTALK, rtol=0.01)
     assert profile.rig.reference_ratio == pytest.approx(truth.reference_ratio, rel=0.01)
     assert profile.rig.magnification == pytest.approx(truth.magnification, rel=1e-3)
-    assert not any(finding.warning for finding in profile.calibration.steps.values())
+    assert [found.summary for found in profile.calibration.steps.values() if found.warning] == []
     assert profile.devices.camera.exposure_s == instrument.camera.info.exposure_s
 
     capture = make_capture(profile, [instrument.camera.fresh_frame().result()], conditions_of(instrument))
@@ -71,7 +71,9 @@ def test_cancel_on_any_page_keeps_the_old_calibration_and_stops_the_stage(qtbot,
     wizard, instrument = open_wizard(profile)
     saved = profile_file(profile.name).read_bytes()
     before = conditions_of(instrument)
+    type_into(wizard.exposure.powers[1], "24")
     do_step(qtbot, wizard)
+    assert instrument.bench.powers_w[1] == 24e-3
     assert instrument.camera.info.exposure_s != before.exposure_s
     while wizard.page != page:
         click(wizard.next_button)

@@ -7,8 +7,11 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
+from app.calibration.colours import laser_name
 from app.calibration.session import Session
 from app.calibration.steps.magnification import set_magnification
+from app.instrument.laser import LaserOwner
+from app.qt.bridge import watch
 from app.qt.theme import ACCENT, WARNING
 from app.qt.widgets.controls import Choice, Label, button
 from app.qt.widgets.fields import QuantityField
@@ -44,6 +47,15 @@ class ExposureOptions(Options):
         self.arm.set_value(session.profile.rig.has_arm)
         self.arm.currentIndexChanged.connect(lambda: session.set_geometry(has_arm=self.arm.value()))
         self._add("Geometry", self.arm)
+        self.powers = [self._add_power(laser) for laser in session.instrument.lasers]
+
+    def _add_power(self, laser: LaserOwner) -> QuantityField:
+        range_w = laser.info.power_range_w if laser.info else (0.0, 1.0)
+        power_w = laser.status.set_power_w if laser.status else None
+        field = QuantityField("mW", *range_w, value=power_w, decimals=2, tip="The laser's power")
+        field.edited.connect(lambda power_w: watch(self, laser.set_power(power_w)))
+        self._add(laser_name(laser.wavelength_m), field)
+        return field
 
 
 class ScanOptions(Options):
