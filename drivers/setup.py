@@ -33,6 +33,10 @@ def _positive(what: str, value: float | None) -> None:
     _require(value is None or 0 < value < math.inf, f"The {what} must be above zero, not {value}.")
 
 
+def _check_wavelength(wavelength_m: float) -> None:
+    _require(200e-9 <= wavelength_m <= 2e-6, "A laser's wavelength must lie between 200 and 2000 nm.")
+
+
 @dataclass(frozen=True)
 class CameraSetup:
     driver: str = "simulated"
@@ -100,9 +104,7 @@ class LaserSetup:
 
     def __post_init__(self) -> None:
         _one_of("laser driver", self.driver, LASER_DRIVERS)
-        _require(
-            200e-9 <= self.wavelength_m <= 2e-6, "A laser's wavelength must lie between 200 and 2000 nm."
-        )
+        _check_wavelength(self.wavelength_m)
         _require(self.head is None or self.head >= 1, "Laser heads are numbered from 1.")
         _require(self.power_w is None or 0 <= self.power_w < math.inf, "A laser's power cannot be negative.")
 
@@ -151,6 +153,8 @@ class BenchSetup:
             min(self.shape) >= 16 and max(self.shape) <= LARGEST_SIMULATED_SIDE,
             f"A simulated frame must have 16 to {LARGEST_SIMULATED_SIDE} pixels a side.",
         )
+        for wavelength_m in self.wavelengths_m:
+            _check_wavelength(wavelength_m)
         colours = len(self.wavelengths_m)
         _require(colours in (1, 2), "The simulated rig has one or two wavelengths.")
         _require(
@@ -174,7 +178,7 @@ class BenchSetup:
 class Devices:
     """`Devices()` is the simulated rig. Without a stage or lasers, the operator works them by hand."""
 
-    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid", "allow_inf_nan": False, "coerce_numbers_to_str": True}  # noqa: RUF012
 
     camera: CameraSetup = CameraSetup()
     stage: StageSetup | None = StageSetup()

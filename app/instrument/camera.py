@@ -106,6 +106,8 @@ class CameraOwner(Owner[Camera]):
             raise Stopped("The instrument has been closed.")
         before = self._stage_status()
         frame = self._grab(camera, fresh=fresh)
+        if self._stage and not self._closing:
+            self._stage.refresh()
         after = self._stage_status()
         if (
             before.moving

@@ -56,9 +56,13 @@ class Order:
         self.frames: list[Future[Any]] = []
         self.changes: list[Future[Any]] = []
 
-    @staticmethod
-    def add(unfinished: list[Future[Any]], future: Future[T]) -> Future[T]:
-        unfinished[:] = [*(earlier for earlier in unfinished if not earlier.done()), future]
+    def add(self, unfinished: list[Future[Any]], future: Future[T]) -> Future[T]:
+        def remove(done: Future[T]) -> None:
+            with self.lock:
+                unfinished.remove(done)
+
+        unfinished.append(future)
+        future.add_done_callback(remove)
         return future
 
 

@@ -1,5 +1,6 @@
 """The stage's thread."""
 
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -12,6 +13,7 @@ from drivers.protocols import ShouldStop, Stage, StageInfo, StageStatus
 from drivers.setup import StageSetup
 from drivers.simulated import Bench
 
+REFRESH_S = 3.0
 SETTLING_S = 0.1
 """Allowed after a real move for the carriage and the camera on it to stop ringing."""
 
@@ -27,6 +29,8 @@ class StageOwner(Owner[Stage]):
         self.info: StageInfo | None = None
         self.status: StageStatus | None = None
         self._stops = 0
+        self._polls_begun = self._last_poll = 0
+        self._polled = threading.Condition()
 
     def home(self) -> Future[StageStatus]:
         return self._move(lambda stage, should_stop: stage.home(should_stop, self._show))
@@ -51,6 +55,13 @@ class StageOwner(Owner[Stage]):
         with self._order.lock:
             self._stops += 1
             return self._submit(lambda stage: stage.stop())  # it may also be moving under its own wheel
+
+    def refresh(self) -> None:
+        """Block until `status` has been read anew, since the wheel may have turned after the last poll."""
+        begun = self._polls_begun
+        self._submit(self._poll)  # if this is stuck behind a waiting move, that move polls in its place
+        with self._polled:
+            self._polled.wait_for(lambda: self._last_poll > begun or self.status is None, REFRESH_S)
 
     def _move(self, motion: Callable[[Stage, ShouldStop], None]) -> Future[StageStatus]:
         stops = self._stops
@@ -92,7 +103,13 @@ class StageOwner(Owner[Stage]):
         return device.info.model if self._bench else f"{device.info.model}, serial {device.info.serial}"
 
     def _poll(self, device: Stage) -> None:
+        self._polls_begun += 1
         self._show(device.status())
+        with self._polled:
+            self._last_poll = self._polls_begun
+            self._polled.notify_all()
 
     def _forget(self) -> None:
-        self.info = self.status = None
+        with self._polled:
+            self.info = self.status = None
+            self._polled.notify_all()

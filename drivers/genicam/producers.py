@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +36,7 @@ def harvesters() -> Any:
     return core
 
 
+@cache
 def library_errors() -> tuple[type[Exception], ...]:
     """The transport's and the node map's exceptions have no common base."""
     return tuple(
@@ -79,7 +81,7 @@ def acquirer(chosen: str, serial: str) -> Iterator[tuple[Any, Listing]]:
             harvester, listings = _scan(stack, chosen)
             index = choose_by_serial("GenICam camera", [listing.serial for listing in listings], serial)
             camera = _create(harvester, index)
-            stack.callback(_destroy, camera)
+            stack.callback(_destroy, harvester, camera)
             stack = stack.pop_all()
         _seen_by_open_camera[:] = listings
     try:
@@ -116,7 +118,9 @@ def _scan(stack: ExitStack, chosen: str) -> tuple[Any, list[Listing]]:
 def _create(harvester: Any, index: int) -> Any:
     on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return harvester.create(index)
+        core = harvesters()
+        without_chunks = core.ParameterSet({core.ParameterKey.ENABLE_AUTO_CHUNK_DATA_UPDATE: False})
+        return harvester.create(index, config=without_chunks)
     except library_errors() as error:
         raise DeviceError("The camera cannot be opened. Close any other program that uses it.") from error
     finally:
@@ -124,8 +128,20 @@ def _create(harvester: Any, index: int) -> Any:
             signal.signal(signal.SIGINT, on_interrupt)  # harvesters takes Ctrl-C over
 
 
-def _destroy(camera: Any) -> None:
-    """Leave by `__exit__`: after `destroy` alone, harvesters' finalizer keeps the acquirer for ever."""
-    with suppress(*library_errors()):
+def _destroy(harvester: Any, camera: Any) -> None:
+    """Release as much as an unplugged camera allows, so that it can be opened again."""
+    ignoring_failure = suppress(*library_errors())
+    harvester.image_acquirers.clear()  # or a failure here would keep it from closing the producer
+    with ignoring_failure:
         camera.stop()
-    camera.__exit__(None, None, None)
+    # harvesters' stop ends at the first write that fails. A stream that still runs cannot be emptied.
+    kill = import_vendor("genicam.gentl", INSTALL_HARVESTERS).ACQ_STOP_FLAGS_LIST.ACQ_STOP_FLAGS_KILL
+    for stream in camera.data_streams:
+        with ignoring_failure:
+            stream.stop_acquisition(kill)
+    # The finalizers of these two refer to their owners, so until they are called, the node map and a buffer
+    # stay in memory. Neither library offers a public way to call the first.
+    with ignoring_failure:
+        camera._chunk_adapter._finalizer()
+    with ignoring_failure:
+        camera.__exit__(None, None, None)

@@ -103,6 +103,9 @@ class Kdc101:
     def close(self) -> None:
         with self._writing:
             with suppress(Exception):  # termios has an error class of its own
+                deadline = time.monotonic() + REPLY_S
+                while self._port.out_waiting and time.monotonic() < deadline:  # it may be a stop
+                    time.sleep(0.005)
                 self._port.reset_output_buffer()  # bytes held up by flow control would block the closing
             self._port.close()
 
@@ -144,19 +147,24 @@ class Kdc101:
 
     def _ask(self, reply: str, request: str, *arguments: int) -> Any:
         """Return the reply, noting the announcements before it. A lost request is sent once more."""
-        for _ in range(2):
-            self._send(request, *arguments)
+        with _lost_on_failure():
             deadline = time.monotonic() + REPLY_S
-            while time.monotonic() < deadline:
-                with _lost_on_failure():
-                    message = next(self._messages, None)  # also None for half a message
-                if message is None:
-                    continue
-                self._done |= message.msg == self._awaited
-                self._stopped |= message.msg == "mot_move_stopped"
-                if message.msg == reply:
-                    return message
+            while self._port.in_waiting and time.monotonic() < deadline:
+                self._take()  # or a late reply would pass for this one, and each after it would lag
+            for _ in range(2):
+                self._send(request, *arguments)
+                deadline = time.monotonic() + REPLY_S
+                while time.monotonic() < deadline:
+                    if (message := self._take()) and message.msg == reply:
+                        return message
         raise DeviceLost("The stage's controller does not answer. Check its cable and its power.")
+
+    def _take(self) -> Any:
+        """Return the next message; None may also mean that half of one has come."""
+        if message := next(self._messages, None):
+            self._done |= message.msg == self._awaited
+            self._stopped |= message.msg == "mot_move_stopped"
+        return message
 
 
 @contextmanager

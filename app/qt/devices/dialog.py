@@ -53,7 +53,7 @@ class DeviceDialog(QDialog):
         grid.setColumnStretch(0, 1)
         grid.setColumnStretch(1, 1)
         self._pages = QStackedWidget()
-        self._pages.addWidget(column(self.simulated_form, None))
+        self._pages.addWidget(column(row(self.simulated_form, None), None))
         self._pages.addWidget(scrolled(forms))
         layout = QVBoxLayout(self)
         layout.addWidget(row(self.use_simulated, self.use_real, None, margin=6, spacing=18))

@@ -23,6 +23,7 @@ class SimulatedForm(Section):
     def __init__(self, devices: Devices) -> None:
         super().__init__("Simulated microscope")
         self._devices = devices
+        self.setMinimumWidth(410)
         bench = devices.bench
         self.sample = Choice(dict(zip(SIMULATED_SAMPLES, SAMPLE_LABELS, strict=True)))
         self.arm = Choice({False: "One beam (Gabor)", True: "With a reference arm (Mach-Zehnder)"})

@@ -52,7 +52,7 @@ def impatient(monkeypatch):
 @pytest.fixture
 def rigs(tmp_path_factory, monkeypatch):
     """Makers of the test rigs: `genicam`, `ueye`, `stage` and `laser`."""
-    folder, numbers, terminals = tmp_path_factory.mktemp("ports"), itertools.count(), []
+    folder, numbers, made = tmp_path_factory.mktemp("ports"), itertools.count(), []
 
     def genicam(*args, **options):
         if "producer" not in _built:
@@ -65,17 +65,18 @@ def rigs(tmp_path_factory, monkeypatch):
                 "ueye_api.c", tmp_path_factory.mktemp("ueye") / "libueye_api_64.so", "-lm"
             )
         monkeypatch.setenv("PYUEYE_DLL_PATH", str(_built["ueye"].parent))
-        return UEyeRig(_built["ueye"], *args, **options)
+        made.append(UEyeRig(_built["ueye"], *args, **options))
+        return made[-1]
 
     def on_terminal(rig_class):
         def make(*args, **options):
-            terminals.append(rig_class(folder / f"tty{next(numbers)}", *args, **options))
-            return terminals[-1]
+            made.append(rig_class(folder / f"tty{next(numbers)}", *args, **options))
+            return made[-1]
 
         return make
 
     yield SimpleNamespace(
         genicam=genicam, ueye=ueye, stage=on_terminal(Kdc101Rig), laser=on_terminal(ObisRig)
     )
-    for terminal in terminals:
-        terminal.unplug()
+    for rig in made:
+        rig.unplug()

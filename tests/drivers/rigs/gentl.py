@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from drivers.genicam.producers import harvesters
 from drivers.setup import CameraSetup
+from tests.drivers.rigs import node_map
 from tests.drivers.rigs.scene import at_depth, compile_library, look_at, small_bench
 
 VIKY = Path(importlib.util.find_spec("genicam").origin).with_name("viky.cti")
@@ -70,10 +70,7 @@ def _answer(kind_at, value_at, size_at, kind, data):
 
 class GenTlRig:
     def __init__(self, producer, bench=None, formats=None, padding=6, without=(), changed=None):
-        harvesters()  # the driver's import, which keeps the warning filters
-        from tests.drivers.rigs import node_map
-
-        self._map, self._viky, producer.rig = node_map, producer.viky, self
+        self._viky, producer.rig = producer.viky, self
         self.bench = bench or small_bench()
         self.scene = look_at(self.bench)
         order = self.bench.setup.bayer_pattern[:2]
@@ -83,7 +80,7 @@ class GenTlRig:
             name: feature for name, feature in features.items() if not name.startswith(tuple(without))
         }
         self._xml = producer.path.with_name("rig.xml")
-        self._xml.write_text(node_map.node_map_xml(self.features, self.bench.setup.shape))
+        self.describe()
         self.setup = CameraSetup("genicam", serial="1", producer=str(producer.path))
         self.padding, self.image_offset = padding, 0
         self.sends_format = None
@@ -93,6 +90,10 @@ class GenTlRig:
         self.incomplete = self.lost_triggers = self.open_devices = 0
         self.unplugged = self.silent = self.busy = False
         self._values, self._exposed, self._triggered, self._facts = {}, {}, deque(), {}
+
+    def describe(self):
+        """Publish `features`, for the next connection."""
+        self._xml.write_text(node_map.node_map_xml(self.features, self.bench.setup.shape))
 
     def unplug(self):
         self.unplugged = True
@@ -130,7 +131,7 @@ class GenTlRig:
         return self._viky["GCGetPortURLInfo"](port, index, command, kind_at, value_at, size_at)
 
     def _feature_at(self, address):
-        index = (address - self._map.BASE) // 8
+        index = (address - node_map.BASE) // 8
         return list(self.features.items())[index] if 0 <= index < len(self.features) else (None, None)
 
     def GCReadPort(self, port, address, data_at, *rest):
@@ -171,7 +172,7 @@ class GenTlRig:
     def DevClose(self, *arguments):
         self.open_devices -= 1
         self._exposed.clear()
-        return self._viky["DevClose"](*arguments)
+        return self._viky["DevClose"](*arguments) or (IO_ERROR if self.unplugged else 0)
 
     def DSQueueBuffer(self, stream, buffer, *rest):
         self._stream = stream
@@ -201,7 +202,7 @@ class GenTlRig:
         sizes = {10: counts.shape[1], 11: counts.shape[0], 14: self.padding, 18: self.image_offset}
         self._facts = {command: (SIZE, struct.pack("N", value)) for command, value in sizes.items()}
         self._facts[7] = BOOL8, bytes([damaged])
-        self._facts[20] = UINT64, struct.pack("Q", self._map.FORMAT_CODES[name])
+        self._facts[20] = UINT64, struct.pack("Q", node_map.FORMAT_CODES[name])
 
     def DSGetBufferInfo(self, stream, buffer, command, *answer_at):
         if command & 0xFFFF in self.hidden_facts:

@@ -2,10 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from drivers.connect import open_camera
 from drivers.setup import BenchSetup
 from drivers.simulated import Bench
 
@@ -28,6 +32,17 @@ def look_at(bench):
 
 def at_depth(counts, bit_depth):
     return counts << (bit_depth - 12) if bit_depth >= 12 else counts >> (12 - bit_depth)
+
+
+def show_noise(rig):
+    counts = np.random.default_rng(0).integers(0, 4096, rig.bench.setup.shape, np.uint16)
+    rig.scene = lambda exposure_s, gain_db: counts
+    return counts
+
+
+def grabbed(rig, **changes):
+    with closing(open_camera(replace(rig.setup, **changes))) as camera:
+        return camera.grab().pixels, camera.info
 
 
 def need_linux():

@@ -48,6 +48,11 @@ class Terminal:
         if not self.silent:
             self._outbox.append((time.monotonic() + after_s, data))
 
+    @property
+    def all_sent(self):
+        with self.lock:
+            return not self._outbox
+
     def tick(self):
         pass
 

@@ -1,0 +1,1 @@
+from tests.drivers.rigs.fixtures import *  # noqa: F403
