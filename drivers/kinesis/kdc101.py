@@ -106,7 +106,8 @@ class Kdc101:
                 deadline = time.monotonic() + REPLY_S
                 while self._port.out_waiting and time.monotonic() < deadline:  # it may be a stop
                     time.sleep(0.005)
-                self._port.reset_output_buffer()  # bytes held up by flow control would block the closing
+                if self._port.out_waiting:  # bytes held up by flow control would block the closing
+                    self._port.reset_output_buffer()
             self._port.close()
 
     def _greet(self, port: str, serial: str) -> None:

@@ -13,6 +13,8 @@ from drivers.errors import DeviceError, DeviceLost
 
 INSTALL_PYVISA = "OBIS lasers need pyvisa and pyvisa-py: run `pip install pyvisa pyvisa-py`."
 REPLY_S = 1.0
+PAUSE_S = 0.01
+"""After a command that may get no reply, so that the next does not run into it."""
 ERRORS = {
     "-100": "it does not know the command",
     "-102": "the command's syntax is wrong",
@@ -94,8 +96,8 @@ class Link:
                 # The empty line ends any command that an interrupted program left half sent.
                 for command in ("", "SYST:COMM:HAND ON", "SYST:COMM:PROM OFF"):
                     resource.write(command)
+                    time.sleep(PAUSE_S)
                 self._synchronise()
-            self.ask("SYST:ERR:CLE")
         except DeviceLost:
             raise DeviceError(
                 f"No OBIS answers on {self.port}. Check the port and the laser's power."
@@ -107,13 +109,18 @@ class Link:
         return not self._lost
 
     def _synchronise(self) -> None:
-        """Read up to a reply that can be recognised, so that no late one is taken for the next answer."""
+        """Read up to replies that can be recognised, so that no late one is taken for the next answer.
+
+        The mark is its name twice and then something else, since one name could be a late reply itself.
+        """
         self._resource.flush(self._visa.constants.BufferOperation.discard_read_buffer)
-        self._resource.write("*IDN?")
         deadline = time.monotonic() + 2 * REPLY_S
-        while not (names := [line for line in self._reply(deadline) if "coherent" in line.lower()]):
-            pass
-        self.identity = names[-1]
+        unsent, names = ["*IDN?", "*IDN?", "SYST:ERR:CLE"], [""]
+        while [bool(name) for name in names[-3:]] != [True, True, False]:
+            if unsent:
+                self._resource.write(unsent.pop(0))
+            names.append(next((line for line in self._reply(deadline) if "coherent" in line.lower()), ""))
+        self.identity = names[-2]
 
     def _exchange(self, command: str) -> list[str]:
         self._resource.write(command)

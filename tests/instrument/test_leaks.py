@@ -41,6 +41,7 @@ def held():
 def quick_and_quiet(monkeypatch):
     monkeypatch.setattr("app.instrument.stage.SETTLING_S", 0)
     monkeypatch.setattr("drivers.obis.laser.POLL_S", 0.002)
+    monkeypatch.setattr("drivers.obis.link.PAUSE_S", 0)
     logging.disable()  # pytest keeps every record
     yield
     logging.disable(logging.NOTSET)

@@ -37,8 +37,10 @@ def test_port_names_become_visa_names():
     assert resource_name("/dev/ttyACM0") == "ASRL/dev/ttyACM0::INSTR"
 
 
-def test_connecting_sets_the_handshake_and_leaves_emission_and_safety_settings_alone(rigs):
+@pytest.mark.parametrize("handshake", [False, True])
+def test_connecting_sets_the_handshake_and_leaves_emission_and_safety_settings_alone(rigs, handshake):
     rig = rigs.laser()
+    rig.handshake, rig.late["*IDN?"] = handshake, 0.2
     with serial.Serial(rig.port) as interrupted_program:
         interrupted_program.write(b"*IDN?\rSOUR:POW:L")
     with opened(rig) as laser:
