@@ -30,7 +30,7 @@ def test_the_180_nm_step_through_genicam_kdc101_and_obis_with_the_colours_the_ri
         red_only = averaged() - dark
         instrument.laser(485e-9).switch(True)
         stage.home()
-        stage.move_to(14e-3).result()
+        stage.move_to(17e-3).result()
         flat = averaged()
         rig.bench.change(sample="step")
         frame, info = camera.fresh_frame().result(), camera.info
