@@ -37,7 +37,7 @@ def numbers(form: str, kind: Callable[[str], Any] = float) -> dict[str, Any]:
 
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--overwrite", action="store_true", help="replace the output file if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace an output file that is in the way")
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:

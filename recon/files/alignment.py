@@ -17,6 +17,8 @@ def _is_padded(pixels: Pixels, bits: int) -> bool:
     shift = 16 - bits
     if not np.bitwise_or.reduce(pixels, axis=None) & (2**shift - 1):
         return True
+    if pixels.max() < 2**bits:  # a quiet dark frame of 64s and 65s would pass the test below
+        return False
     stretch = np.float32(65535 / (2**bits - 1))
     # One row first, which settles nearly every frame that is not padded.
     return all(np.abs(part - (part >> shift) * stretch).max() <= 1 for part in (pixels[0], pixels))
@@ -28,16 +30,19 @@ def padded_depth(hologram: Pixels, bit_depth: int | None) -> int | None:
     return next((bits for bits in depths if bits < 16 and _is_padded(hologram, bits)), None)
 
 
-def to_counts(path: Path, pixels: Pixels, bit_depth: int | None, *, like_padded: bool) -> Pixels:
+def to_counts(
+    path: Path, pixels: Pixels, bit_depth: int | None, *, like_padded: bool = False, lit: bool = True
+) -> Pixels:
     """Return pixels in the sensor's counts, losing nothing.
 
     `like_padded` says that the hologram was padded: a mean of such frames no longer shows it.
+    A `lit` frame that stays within the sensor's counts is in counts already; a dark one gives no such sign.
     """
     if bit_depth is None:
         return pixels
     if bit_depth < 16 and _is_padded(pixels, bit_depth):
         return pixels >> (16 - bit_depth)
-    if like_padded:
+    if like_padded and (not lit or np.nanmax(pixels) >= 2**bit_depth):
         return pixels.astype(np.float32) / 2 ** (16 - bit_depth)
     if pixels.dtype.kind in "ui" and pixels.max() >= 2**bit_depth:
         raise InputError(

@@ -8,7 +8,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ import numpy as np
 from recon.capture import Capture, Pixels
 from recon.errors import InputError
 from recon.files import layout
-from recon.files.disk import AnyPath, locked, reading, write_bytes
+from recon.files.disk import AnyPath, check_writable, locked, reading, write_bytes
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
@@ -176,8 +176,8 @@ def write_measurements(path: AnyPath, index: int | None, measurements: Mapping[s
         layout.put_json(group, "measurements", measurements)
 
 
-def holds_frames_of(path: AnyPath, capture: Capture) -> bool:
-    """Whether this is a capture file with the very same raw and calibration frames."""
+def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
+    """What the file holds, if that is the very same raw and calibration frames."""
 
     def arrays(one: Capture) -> list[Pixels | None]:
         return [one.dark, one.flat, one.background, *(frame.pixels for frame in one.frames)]
@@ -185,8 +185,40 @@ def holds_frames_of(path: AnyPath, capture: Capture) -> bool:
     try:
         stored = read_capture(path)
     except InputError:
-        return False
-    return stored.distances_m[1:] == capture.distances_m[1:] and all(
+        return None
+    same = stored.distances_m[1:] == capture.distances_m[1:] and all(
         a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True)
         for a, b in zip(arrays(stored), arrays(capture), strict=True)
     )
+    return stored if same else None
+
+
+def check_can_keep(path: AnyPath, capture: Capture, *, overwrite: bool = False) -> None:
+    """Refuse before a long run what `keep_result` would refuse after it."""
+    if not is_capture_file(path):
+        raise InputError(f"{path} cannot hold a result; give a name that ends in .h5.")
+    check_writable(Path(path), overwrite=overwrite or _stored_like(path, capture) is not None)
+
+
+def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: bool = False) -> int:
+    """Add a result to the file if it holds these frames, or else save a new one; return its index."""
+    with locked(Path(path)):
+        if (stored := _stored_like(path, capture)) is None:
+            write_capture(path, capture, [result], overwrite=overwrite)
+            return 0
+        if stored.rig != capture.rig:
+            result = replace(result, details={**result.details, "given_rig": asdict(capture.rig)})
+        return add_result(path, result)
+
+
+def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[int, Result] | None:
+    """The newest result in the file that came from these frames, this rig and these settings."""
+    if (stored := _stored_like(path, capture)) is None:
+        return None
+    for index, used in reversed(list(enumerate(read_contents(path).results))):
+        if replace(used, device=settings.device) == settings:
+            result = read_result(path, index)
+            given = result.details.get("given_rig")
+            if (layout.rig_from(given) if given else stored.rig) == capture.rig:
+                return index, result
+    return None

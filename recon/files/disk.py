@@ -59,7 +59,7 @@ def check_writable(path: Path, *, overwrite: bool = False) -> None:
         raise InputError(f"{path} is a folder; give the name of a file.")
     exists = os.path.lexists(path)
     if exists and not overwrite:
-        raise AlreadyExists(f"{path} already exists; choose another name, or ask to overwrite it.")
+        raise AlreadyExists(f"{path} already exists; choose another name, or replace it with --overwrite.")
     if not os.access(path.parent, os.W_OK) or (exists and not os.access(path, os.W_OK)):
         raise InputError(f"{path} cannot be saved: it or its folder is read-only.")
 

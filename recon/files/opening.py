@@ -12,7 +12,7 @@ from recon.errors import InputError
 from recon.files.alignment import padded_depth, to_counts
 from recon.files.capture_file import is_capture_file, read_capture
 from recon.files.disk import AnyPath
-from recon.files.images import read_image
+from recon.files.images import Image, read_image
 from recon.files.rig_file import read_rig
 from recon.rig import Rig
 
@@ -31,8 +31,8 @@ class NeedsPage(InputError):
         self.pages = pages
 
 
-def _read_pages(path: Path, tell: Tell, variable: str | None = None) -> Pixels:
-    image = read_image(path, variable=variable)
+def _read_pages(path: Path, tell: Tell, image: Image | None = None) -> Pixels:
+    image = image or read_image(path)
     if image.lossy:
         tell(f"{path.name} is a JPEG, whose lossy compression distorts fringes; prefer TIFF or PNG.")
     return image.pages
@@ -58,9 +58,8 @@ def _hologram(path: Path, pages: Pixels, rig: Rig, page: int | None) -> Pixels:
     return pages[0] if len(pages) == 1 else pages
 
 
-def _calibration(path: Path, hologram: Pixels, bit_depth: int | None, padded: bool, tell: Tell) -> Pixels:
+def _calibration(pages: Pixels, path: Path, hologram: Pixels, tell: Tell) -> Pixels:
     """A stack of calibration frames is averaged."""
-    pages = to_counts(path, _read_pages(path, tell), bit_depth, like_padded=padded)
     if is_rgb(hologram) and pages.ndim == 3:
         pages = np.repeat(pages[..., None], 3, axis=-1)  # a dark frame's colours may well be equal
     if pages.shape == hologram.shape:
@@ -83,11 +82,13 @@ def open_capture(
     also: Sequence[tuple[AnyPath, float]] = (),
     page: int | None = None,
     variable: str | None = None,
+    image: Image | None = None,
     tell: Tell = lambda note: None,
 ) -> Capture:
     """Open an image with its rig, or a capture file, in which whatever is given takes the stored one's place.
 
     `also` holds (file, distance_m) for further frames of the scene. `page` counts from 1.
+    `image` is the file as read already, which spares reading a stack again for each page.
     `tell` is called with each thing that the operator should know, such as that a file is lossy.
     """
     path = Path(path)
@@ -99,7 +100,7 @@ def open_capture(
         rig, frames = rig or capture.rig, list(capture.frames)
         padded = "padded_bits" in capture.metadata
     else:
-        capture, pages = None, _read_pages(path, tell, variable)
+        capture, pages = None, _read_pages(path, tell, image or read_image(path, variable=variable))
         if rig is None:
             raise NeedsRig(f"{path} does not say what optics recorded it; give a rig file with --rig.")
         pixels = _hologram(path, pages, rig, page)
@@ -112,14 +113,18 @@ def open_capture(
             tell(
                 f"{path.name} holds {bits} bits at the top of 16; all frames were read as {bits}-bit counts."
             )
-        frames = [Frame(to_counts(path, pixels, rig.bit_depth, like_padded=False))]
+        frames = [Frame(to_counts(path, pixels, rig.bit_depth))]
 
-    for other, distance_m in ((Path(other), distance_m) for other, distance_m in also):
-        pixels = _hologram(other, _read_pages(other, tell), rig, None)
-        frames.append(Frame(to_counts(other, pixels, rig.bit_depth, like_padded=padded), distance_m))
-    for name, file in {"dark": dark, "flat": flat, "background": background}.items():
+    def counts(file: AnyPath, lit: bool = True) -> Pixels:
+        pages = _read_pages(Path(file), tell)
+        return to_counts(Path(file), pages, rig.bit_depth, like_padded=padded, lit=lit)
+
+    frames += [Frame(_hologram(Path(file), counts(file), rig, None), distance_m) for file, distance_m in also]
+    for name, file in {"flat": flat, "background": background}.items():
         if file is not None:
-            changes[name] = _calibration(Path(file), frames[0].pixels, rig.bit_depth, padded, tell)
+            changes[name] = _calibration(counts(file), Path(file), frames[0].pixels, tell)
+    if dark is not None:
+        changes["dark"] = _calibration(counts(dark, lit=False), Path(dark), frames[0].pixels, tell)
 
     if capture is None:
         name = path.stem if page is None else f"{path.stem} page {page}"

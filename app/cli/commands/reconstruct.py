@@ -37,8 +37,9 @@ def register(commands: "arguments.Commands") -> None:
 
 
 def _solve(capture: "Capture", settings: "Settings") -> "Result":
-    from recon.methods import estimate_seconds, solve
     from tqdm import tqdm
+
+    from recon.methods import estimate_seconds, solve
 
     if (seconds := estimate_seconds(capture, settings)) >= LONG_RUN_S:
         about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
@@ -57,24 +58,25 @@ def _solve(capture: "Capture", settings: "Settings") -> "Result":
 
 def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
-    from recon.files.disk import check_writable
+    from recon.files.disk import AlreadyExists
 
     settings = arguments.settings_from(args)
     capture = arguments.capture_from(args)
-    out: Path = args.out or args.hologram
-    if not capture_file.is_capture_file(out):
+    if args.out is None and not capture_file.is_capture_file(args.hologram):
         raise InputError("Name the file to save with --out, ending in .h5.")
-    adding = capture_file.holds_frames_of(out, capture)
-    if not adding and out.resolve() == args.hologram.resolve():
-        raise InputError(f"The frames in {out} are never altered; save to another file with --out.")
-    adding = adding and not (args.overwrite and out.resolve() != args.hologram.resolve())
-    check_writable(out, overwrite=adding or args.overwrite)
+    out: Path = args.out or args.hologram
+    in_place = out.resolve() == args.hologram.resolve()
+    overwrite = args.overwrite and not in_place
+    try:
+        capture_file.check_can_keep(out, capture, overwrite=overwrite)
+    except AlreadyExists:
+        if in_place:
+            raise InputError(
+                f"The frames in {out} are never altered; name another file with --out."
+            ) from None
+        raise
 
     result = _solve(capture, settings)
-    if adding:
-        index = capture_file.add_result(out, result)
-    else:
-        index = 0
-        capture_file.write_capture(out, capture, [result], overwrite=args.overwrite)
+    index = capture_file.keep_result(out, capture, result, overwrite=overwrite)
     print(result.verdict)
     print(f"Saved as result {index + 1} of {out} ({settings.method}, {result.seconds:.1f} s).")

@@ -1,0 +1,100 @@
+"""Where a batch is solved. Frames go out and results come back, so a worker needs none of the files."""
+
+import multiprocessing
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from recon.capture import Capture
+from recon.errors import DuoHoloError, InputError
+from recon.result import Result
+from recon.settings import Settings
+
+Solver = Callable[[Capture, Settings], Result]
+_CONNECT_S = 15
+
+
+@dataclass(frozen=True)
+class Workers:
+    slots: int
+    """How many holograms may be under way at once, which also bounds the memory used."""
+    submit: Callable[[Capture, Settings], Future[Result]]
+
+
+def solve_one(capture: Capture, settings: Settings) -> Result:
+    from recon.methods import reconstruct
+
+    return reconstruct(capture, settings)
+
+
+def local_devices(choice: str | None) -> list[str]:
+    """Every GPU, unless devices are named, as in "cuda:0,cuda:2"."""
+    import torch
+
+    from recon.model.device import pick_device
+
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if gpus and choice in (None, "cuda"):
+        return gpus
+    return [str(pick_device(name)) for name in (choice or "cpu").split(",")]
+
+
+@contextmanager
+def local_workers(devices: Sequence[str | None], solver: Solver = solve_one) -> Iterator[Workers]:
+    """One device works in this process; several get a process each, so that none waits for Python's lock."""
+
+    def here(capture: Capture, settings: Settings) -> Future[Result]:
+        future: Future[Result] = Future()
+        future.set_result(solver(capture, replace(settings, device=devices[0])))
+        return future
+
+    if len(devices) == 1:
+        yield Workers(1, here)
+        return
+
+    def new_pool() -> ProcessPoolExecutor:
+        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))  # CUDA does not survive a fork
+
+    pools = [new_pool() for _ in devices]
+    running: dict[int, Future[Result]] = {}
+
+    def submit(capture: Capture, settings: Settings) -> Future[Result]:
+        free = next(index for index in range(len(devices)) if index not in running or running[index].done())
+        settings = replace(settings, device=devices[free])
+        try:
+            running[free] = pools[free].submit(solver, capture, settings)
+        except BrokenProcessPool:  # the hologram before this one took its process down
+            pools[free].shutdown()
+            pools[free] = new_pool()
+            running[free] = pools[free].submit(solver, capture, settings)
+        return running[free]
+
+    try:
+        yield Workers(len(devices), submit)
+    finally:
+        for pool in pools:
+            pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def cluster_workers(address: str, solver: Solver = solve_one) -> Iterator[Workers]:
+    """An existing Dask cluster, whose scheduler hands a lost worker's hologram to another."""
+    try:
+        import dask.config
+        import distributed
+    except ImportError as error:
+        raise DuoHoloError('A cluster needs Dask; install it with: pip install "duoholo[cluster]"') from error
+
+    # Frames travel inside their task, since scattered data would be lost with the worker that held it.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "8 GB"}):
+        try:
+            client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise InputError(f"No Dask scheduler answers at {address}.") from error
+        with client:
+            if not (threads := sum(client.nthreads().values())):
+                raise InputError(f"The Dask scheduler at {address} has no workers.")
+            executor = client.get_executor(pure=False)
+            yield Workers(threads + 1, lambda capture, settings: executor.submit(solver, capture, settings))

@@ -1,0 +1,160 @@
+import errno
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import fields, replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+from recon.errors import DuoHoloError, InputError
+from recon.files import capture_file as cf
+from recon.files.disk import AlreadyExists
+from recon.files.studies import open_study
+from recon.settings import Region, Settings
+from tests.files.samples import NOON, RIG, SHAPE, make_capture, make_result, speckle
+
+CALIBRATION = {"dark": speckle(highest=9, shape=(2, *SHAPE)), "flat": speckle(np.float32, shape=(2, *SHAPE))}
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "wafer é.h5"
+    cf.write_capture(path, make_capture(**CALIBRATION), [make_result()])
+    return path
+
+
+def assert_same(found, expected):
+    for field in fields(expected):
+        one, other = getattr(found, field.name), getattr(expected, field.name)
+        if field.name == "frames":
+            for pair in zip(one, other, strict=True):
+                assert_same(*pair)
+        elif isinstance(other, np.ndarray):
+            np.testing.assert_array_equal(one, other, strict=True)
+        else:
+            np.testing.assert_equal(one, other)
+
+
+def test_everything_comes_back_as_it_was_saved(tmp_path):
+    capture = make_capture(
+        name="=1+1 <b>& 日本", notes="a\nb\0", simulated=True, metadata={"a": [1]}, **CALIBRATION
+    )
+    settings = Settings("paddh", "paper", "phase", 7, Region(1, 2, 30, 40), "cpu", "prior", 3)
+    result = make_result(
+        settings=settings, spread={"intensity": speckle(np.float32)}, details={"x": np.float32(2)}
+    )
+    cf.write_capture(tmp_path / "a.h5", capture, [result])
+    assert_same(cf.read_capture(tmp_path / "a.h5"), capture)
+    assert_same(cf.read_result(tmp_path / "a.h5"), result)
+    contents = cf.read_contents(tmp_path / "a.h5")
+    assert (contents.name, contents.time, contents.results) == (capture.name, NOON, (settings,))
+
+
+def test_a_file_of_format_1_still_opens():
+    path = Path(__file__).with_name("format-1.h5")
+    assert cf.read_capture(path).rig == RIG
+    study = open_study(path)
+    assert study.reading(study.plan.measurements[0])["step (height)"].value == pytest.approx(360e-9, rel=1e-4)
+
+
+def test_results_and_notes_are_added_and_raw_stays(path):
+    for seed in range(1, 12):
+        assert cf.add_result(path, make_result(settings=Settings(seed=seed))) == seed
+    cf.write_notes(path, "scratched")
+    assert [settings.seed for settings in cf.read_contents(path).results] == list(range(12))
+    assert cf.read_result(path).settings.seed == 11
+    assert_same(cf.read_capture(path), make_capture(notes="scratched", **CALIBRATION))
+    with pytest.raises(InputError, match="holds 12"):
+        cf.read_result(path, 12)
+
+
+def test_saves_from_several_threads_all_arrive(path):
+    with ThreadPoolExecutor(4) as pool:
+        indices = pool.map(
+            lambda seed: cf.add_result(path, make_result(settings=Settings(seed=seed))), range(1, 9)
+        )
+        assert sorted(indices) == list(range(1, 9))
+    assert sorted(settings.seed for settings in cf.read_contents(path).results) == list(range(9))
+
+
+def test_a_result_joins_only_its_own_frames(path):
+    same, further = make_capture(**CALIBRATION), replace(RIG, distance_m=3e-3)
+    assert cf.find_result(path, same, Settings(device="cpu"))[0] == 0
+    assert cf.find_result(path, same, Settings(seed=1)) is None
+    assert cf.find_result(path, replace(same, rig=further), Settings()) is None
+    assert cf.keep_result(path, replace(same, rig=further), make_result(rig=further)) == 1
+    assert [cf.find_result(path, replace(same, rig=rig), Settings())[0] for rig in (RIG, further)] == [0, 1]
+    for other in (make_capture(seed=1, **CALIBRATION), make_capture()):
+        with pytest.raises(AlreadyExists):
+            cf.keep_result(path, other, make_result())
+
+
+def test_a_time_lapse_stores_its_calibration_once(tmp_path):
+    first, second = tmp_path / "1.h5", tmp_path / "2.h5"
+    cf.write_capture(first, make_capture(**CALIBRATION))
+    capture = make_capture(seed=1, dark=CALIBRATION["dark"] + 1, flat=CALIBRATION["flat"])
+    cf.write_capture(second, capture, calibration_in=first)
+    assert second.stat().st_size < first.stat().st_size - 0.9 * CALIBRATION["flat"].nbytes
+    assert_same(cf.read_capture(second), capture)
+    cf.write_capture(first, make_capture(flat=CALIBRATION["flat"] + 1), overwrite=True)
+    with pytest.raises(InputError, match=r"keeps its flat frame in 1\.h5"):
+        cf.read_capture(second)
+
+
+@pytest.mark.parametrize("moment", ["Path.write_bytes", "os.fsync", "Path.replace"])
+def test_a_process_killed_while_saving_leaves_the_file_whole(path, moment):
+    before = path.read_bytes()
+    script = f"""
+import os, sys
+from pathlib import Path
+from recon.files.capture_file import add_result, read_result
+def die(target, content=None):
+    if isinstance(content, memoryview):
+        os.write(os.open(target, os.O_CREAT | os.O_WRONLY), content[:5000])
+    os._exit(9)
+{moment} = die
+add_result(sys.argv[1], read_result(sys.argv[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", script, path]).returncode == 9
+    assert path.read_bytes() == before
+    assert cf.captures_in(path.parent) == [path]
+    assert cf.add_result(path, make_result()) == 1  # and the lock died with it
+
+
+def test_a_full_disk_gives_a_message_and_damages_nothing(path, monkeypatch):
+    def fill(target, content):
+        with target.open("wb") as file:
+            file.write(content[:5000])
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    before = path.read_bytes()
+    monkeypatch.setattr(Path, "write_bytes", fill)
+    for save in (
+        lambda: cf.add_result(path, make_result()),
+        lambda: cf.write_capture(path.with_stem("b"), make_capture()),
+    ):
+        with pytest.raises(DuoHoloError, match="no space left"):
+            save()
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_damage_and_foreign_files_are_named(path):
+    whole = path.read_bytes()
+    at = whole.index(make_capture().frames[0].pixels.tobytes()) + 100
+    for content in (whole[: len(whole) // 2], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
+        path.write_bytes(content)
+        with pytest.raises(InputError, match="damaged"):
+            cf.read_capture(path)
+    with h5py.File(path, "w"):
+        pass
+    with pytest.raises(InputError, match="not a DuoHolo capture"):
+        cf.read_capture(path)
+    with h5py.File(path, "w") as file:
+        file.attrs.update(format="DuoHolo capture", format_version=2, version="9.0")
+    with pytest.raises(InputError, match=r"DuoHolo 9\.0; update"):
+        cf.read_capture(path)

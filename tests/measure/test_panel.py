@@ -1,0 +1,233 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pandas
+import pytest
+import tifffile
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+from app.qt.measure import MeasurePanel, views
+from app.qt.widgets.controls import column, row
+from app.qt.widgets.map_view import MapView
+from recon.files.capture_file import write_capture
+from recon.files.studies import read_history
+from recon.measure.shapes import Zone
+from recon.settings import Region, Settings
+from tests.files.samples import NOON, PITCH_M, bar_m, cap_height_m, make_capture, make_result
+from tests.qt.fixtures import *  # noqa: F403
+from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, take_error, type_into
+
+ORIGIN = (30, 20)
+
+
+class Bench:
+    """A map view with its panel, as the window mounts them."""
+
+    def __init__(self, qtbot, folder):
+        self.qtbot, self.folder = qtbot, folder
+        self.view = MapView()
+        self.panel = MeasurePanel(self.view)
+        self.panel.setFixedWidth(330)
+        self.window = row(column(self.view, self.panel.plot), self.panel)
+        self.window.resize(1200, 900)
+        self.panel.levelled.connect(self.draw)
+        qtbot.addWidget(self.window, before_close_func=lambda _: self.panel.flush())
+        self.window.show()
+
+    def draw(self, thickness_m):
+        self.view.show_map(thickness_m * 1e9, unit="nm", pitch_m=PITCH_M, origin=ORIGIN)
+
+    def save(self, thickness_m, name="a.h5", **capture):
+        result = make_result(thickness_m, settings=Settings(region=Region(*ORIGIN, *thickness_m.shape[::-1])))
+        write_capture(self.folder / name, make_capture(**capture), [result])
+        return self.folder / name, 0, result
+
+    def show(self, path, index, result):
+        self.draw(result.optical_thickness_m)
+        self.panel.set_result(path, index, result)
+        self.settle()
+
+    def settle(self):
+        self.qtbot.waitUntil(lambda: not self.panel.desk.busy, timeout=PATIENCE_MS)
+        self.qtbot.wait(1)
+
+    def press(self, button):
+        click(button)
+        self.settle()
+
+    def shown(self, name):
+        self.settle()
+        return float(self.panel.readout.texts()[name].split()[0])
+
+    def drag(self, canvas, box, start, end):
+        """Between two points of a view box."""
+        left, none = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+        kinds = QEvent.Type
+        steps = [(kinds.MouseMove, 0, none, none), (kinds.MouseButtonPress, 0, left, left)]
+        steps += [(kinds.MouseMove, share, none, left) for share in (0.5, 1)]
+        for kind, share, button, held in [*steps, (kinds.MouseButtonRelease, 1, left, none)]:
+            at = box.mapViewToScene(QPointF(*np.add(start, share * np.subtract(end, start))))
+            at = QPointF(canvas.mapFromScene(at))
+            event = QMouseEvent(
+                kind, at, canvas.viewport().mapToGlobal(at), button, held, Qt.KeyboardModifier(0)
+            )
+            self.qtbot.wait(20)  # pyqtgraph drops moves that follow each other faster
+            QApplication.sendEvent(canvas.viewport(), event)
+        self.settle()
+
+    def drag_on_map(self, start, end):
+        self.drag(
+            self.view.canvas, self.view.view_box, np.add(start, ORIGIN) + 0.5, np.add(end, ORIGIN) + 0.5
+        )
+
+    def opened(self, kind):
+        def found():
+            return [one for one in self.window.findChildren(kind) if one.isVisible()]
+
+        self.qtbot.waitUntil(lambda: bool(found()), timeout=PATIENCE_MS)
+        return found()[0]
+
+    def export(self, button, name=None):
+        click(button)
+        dialog = self.opened(QFileDialog)
+        if name:
+            type_into(dialog.findChild(QLineEdit), name)
+        dialog.accept()
+
+    def wait_for(self, name):
+        self.qtbot.waitUntil((self.folder / name).exists, timeout=PATIENCE_MS)
+        return self.folder / name
+
+
+@pytest.fixture
+def bench(qtbot, tmp_path):
+    return Bench(qtbot, tmp_path)
+
+
+def test_a_step_is_measured_saved_undone_and_found_again(bench):
+    panel = bench.panel
+    assert not panel.add["step"].isEnabled()
+    bench.show(*(saved := bench.save(bar_m())))
+    assert not panel.plot.isVisible()
+    bench.press(panel.add["step"])
+    assert bench.shown("Step (optical thickness)") == 180
+    assert panel.plot.isVisible()
+    type_into(panel.material.sample, "1.5")
+    bench.settle()
+    assert "Step (height)" not in panel.readout.texts()
+    type_into(panel.material.medium, "1.5")
+    assert "equal" in panel.material.problem.text()
+    type_into(panel.material.medium, "1")
+    assert bench.shown("Step (height)") == 360
+
+    bench.press(panel.remove)
+    assert not panel.handles.items
+    bench.press(panel.undo)
+    panel.clear()
+    panel.flush()
+    assert read_history(saved[0]).plan.measurements[0].name == "Step 1"
+    bench.show(*saved)
+    assert bench.shown("Step (height)") == 360
+    bench.press(panel.undo)
+    assert panel.material.medium.optional_si() is None
+    bench.press(panel.redo)
+    assert panel.material.medium.si() == 1
+
+
+def test_a_line_and_its_cursors_follow_the_mouse_and_each_drag_is_one_undo(bench):
+    panel = bench.panel
+    bench.show(*bench.save(bar_m()))
+    bench.press(panel.add["profile"])
+    (line,) = panel.desk.plan.shapes
+    bench.drag_on_map(line.end, (100, 10))
+    assert panel.desk.plan.shapes[0].end == pytest.approx((100, 10), abs=0.6)
+    assert panel.desk.plan.shapes[0].start == line.start
+    assert panel.plot.curves[0].yData[-1] == pytest.approx(180)
+
+    second_um, length_um = panel.plot.cursors[1].value(), bench.shown("Length")
+    bench.drag(panel.plot, panel.plot.getViewBox(), (second_um, 90), (0.95 * length_um, 90))
+    assert bench.shown("Cursor difference (optical thickness)") == 180
+    assert bench.shown("Between cursors") == pytest.approx(0.7 * length_um, rel=0.03)
+    for _ in range(2):
+        bench.press(panel.undo)
+    assert panel.desk.plan.shapes == [line]
+
+
+def test_a_region_is_dragged_and_levelling_redraws_the_map(bench):
+    panel = bench.panel
+    bench.show(*bench.save(bar_m() + 1e-9 * np.arange(200)))
+    bench.press(panel.add["region"])
+    (zone,) = panel.desk.plan.shapes
+    bench.drag_on_map((zone.x + 8, zone.y + 8), (zone.x - 42, zone.y + 13))
+    assert panel.desk.plan.shapes == [replace(zone, x=zone.x - 50, y=zone.y + 5)]
+    assert bench.shown("Mean (optical thickness)") == pytest.approx(zone.x - 50 + 7.5)
+    for _ in range(2):
+        bench.press(panel.levelling.add)
+    assert bench.shown("Mean (optical thickness)") == 0
+    np.testing.assert_allclose(bench.view.values, bar_m() * 1e9, atol=0.01)
+    panel.levelling.shape.set_value("quartic")
+    bench.settle()
+    assert "Not levelled" in panel.levelling.status.text()
+    assert bench.view.values[0, 199] == pytest.approx(199)
+
+
+def test_a_lens_shows_its_residual_and_its_surface(bench):
+    panel = bench.panel
+    bench.show(*bench.save(0.5 * cap_height_m(40e-6, 1.6e-6)))
+    bench.press(panel.add["lens"])
+    assert bench.shown("Sag (optical thickness)") == pytest.approx(800, abs=5)
+    click(panel.residual)
+    residual = bench.opened(views.ResidualView)
+    assert 0 < np.abs(residual.map.values).max() < 5
+    residual.close()
+    click(panel.surface)
+    if views.has_opengl():
+        bench.opened(views.SurfaceView).close()
+    else:
+        assert "OpenGL" in take_error(bench.qtbot)
+
+
+def test_buttons_export_and_ask_before_replacing(bench):
+    panel, exports = bench.panel, bench.panel.exports
+    bench.show(*bench.save(bar_m()))
+    assert not exports.maps["Metrology"].isEnabled()
+    assert not exports.profiles["CSV"].isEnabled()
+    bench.export(exports.maps["Fiji"])
+    assert tifffile.imread(bench.wait_for("a optical thickness.ome.tif"))[0, 100] == pytest.approx(180)
+
+    bench.press(panel.add["profile"])
+    (bench.folder / "mine.csv").write_text("mine")
+    bench.export(exports.profiles["CSV"], "mine")
+    assert "mine.csv already exists" in answer_yes(bench.qtbot)
+    bench.qtbot.waitUntil(lambda: exports.status.text() == "Saved mine.csv", timeout=PATIENCE_MS)
+    assert pandas.read_csv(bench.folder / "mine.csv")["optical_thickness_nm"].max() == pytest.approx(180)
+
+
+def test_a_time_lapse_shares_its_measurements_and_plots_them(bench):
+    panel = bench.panel
+    frames = [bench.save(bar_m(n * 50e-9), f"{n}.h5", time=NOON + timedelta(seconds=2 * n)) for n in range(3)]
+    panel.set_series(bench.folder)
+    bench.show(*frames[1])
+    bench.press(panel.add["region"])
+    bench.show(*frames[2])
+    assert bench.shown("Mean (optical thickness)") == 100
+    click(panel.against_time)
+    series = bench.opened(views.SeriesView)
+    bench.qtbot.waitUntil(series.export.isEnabled, timeout=PATIENCE_MS)
+    np.testing.assert_allclose(series.curve.getData(), [[0, 2, 4], [0, 50, 100]], rtol=1e-6)
+    assert series.status.text() == "3 of 3 frames plotted."
+    series.close()
+    panel.flush()
+    assert isinstance(read_history(bench.folder).plan.shapes[0], Zone)
+
+
+def test_a_file_that_has_gone_is_reported_once(bench):
+    bench.show(*(saved := bench.save(bar_m())))
+    saved[0].unlink()
+    click(bench.panel.add["region"])
+    bench.panel.flush()
+    assert "does not exist" in take_error(bench.qtbot)
+    bench.settle()
