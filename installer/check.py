@@ -49,7 +49,7 @@ def check_exports(duoholo, capture):
         output(duoholo, "export", capture, "--to", file, "--overwrite")
         expect(file.stat().st_size > 1000, f"{file} is nearly empty.")
     output(duoholo, "export", capture, "--map", "height", "--indices", "1.5,1", "--to", "height.x3p")
-    output(duoholo, "profile", capture, "--from", "20,128", "--to", "236,128", "--out", "profile.csv")
+    output(duoholo, "profile", capture, "--from", "128,256", "--to", "384,256", "--out", "profile.csv")
     rows = [line.split(",") for line in Path("profile.csv").read_text().splitlines()[1:]]
     peak_nm = max(float(row[1]) for row in rows if row[1])
     print(f"The simulated 800 nm lens measures {peak_nm:.1f} nm.")
@@ -59,7 +59,7 @@ def check_exports(duoholo, capture):
 def check_commands(duoholo):
     print(output(duoholo, "--version"), end="")
     output(duoholo, "capture", "--out", "lens.h5")
-    output(duoholo, "reconstruct", "lens.h5", "--region", "128,128,256,256")
+    output(duoholo, "reconstruct", "lens.h5")
     check_exports(duoholo, "lens.h5")
 
 

@@ -31,7 +31,10 @@ def laser_planes(pixels: Pixels, rig: Rig, dark: Pixels | None = None) -> Planes
     else:
         planes = light.reshape(-1, *light.shape[-2:])
         if len(planes) != len(rig.wavelengths_m):
-            raise InputError(f"The frame has {len(planes)} planes for {len(rig.wavelengths_m)} wavelengths.")
+            raise InputError(
+                f"The frame has {len(planes)} plane(s) for {len(rig.wavelengths_m)} wavelength(s); "
+                "two lasers at once need a colour camera and its Bayer order."
+            )
         return planes
     return np.tensordot(np.linalg.pinv(responses(rig).T).astype(np.float32), channels, 1)
 

@@ -19,6 +19,7 @@ LEAST_DIP = 0.08
 """The share by which contrast must fall. Noise alone varies it by 3% on a frame of 64 × 64 Bayer cells."""
 LEAST_SKEW = 0.5
 SKETCH_PX = 128
+CENTRE_PX = 256
 
 
 class NoFocus(DuoHoloError):
@@ -31,6 +32,8 @@ class ScanPoint:
     contrast: tuple[float, ...]
     sketch: Planes
     """(wavelength, y, x): a small copy with a mean of 1, so that a long scan takes little memory."""
+    centre: Planes
+    """(y, x): the middle of the first wavelength's plane, with all its detail."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,9 @@ def scan_point(position_m: float, planes: Planes) -> ScanPoint:
     means = planes.mean(axis=(1, 2), keepdims=True)
     if not np.all(means > 0):
         raise NoFocus(f"The frame at {position_m * 1e3:.3f} mm holds no light from one of the lasers.")
-    return ScanPoint(position_m, fringe_contrast(planes), sketch(planes / means))
+    top, left = (max(length - CENTRE_PX, 0) // 2 for length in planes.shape[1:])
+    centre = planes[0, top : top + CENTRE_PX, left : left + CENTRE_PX].copy()
+    return ScanPoint(position_m, fringe_contrast(planes), sketch(planes / means), centre)
 
 
 def fringe_contrast(planes: Planes) -> tuple[float, ...]:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 from app.calibration.colours import laser_planes
 from app.calibration.focus_curve import (
@@ -14,7 +13,6 @@ from app.calibration.focus_curve import (
     NoFocus,
     ScanPoint,
     best_focus,
-    depth_of_focus_m,
     scan_point,
     stage_sign,
 )
@@ -26,20 +24,8 @@ from recon.files.opening import Tell, open_capture
 from recon.rig import Rig
 
 MOST_FILES = 2000
-MOST_FOCUSED = 12
-ON_THE_LINE = 0.03
 _METRES = {"um": 1e-6, "µm": 1e-6, "μm": 1e-6, "mm": 1e-3}
 _POSITION = re.compile(r"([+-]?)(\d+(?:[.,p]\d+)?)[ _]?(um|µm|μm|mm)(?![a-z])", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Line:
-    """The distances that numerical focus found, against the stage's positions."""
-
-    distances_m: dict[float, float]
-    slope: float
-    zero_m: float
-    """The stage position at which the line reaches no distance."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +35,8 @@ class RecordedScan:
     """Of the least contrast; None where `refusal` says why there is none."""
     refusal: str
     stage_sign: int | None
-    line: Line | None
-    """None where the frames' numerical foci do not lie on a line."""
+    scale: float | None
+    """Distance over stage travel; None where the frames do not show it."""
 
     @property
     def step_m(self) -> float:
@@ -81,7 +67,7 @@ def _frames(
             position_m = frame.stage_position_m if named_m is None else named_m
             if position_m is None:
                 raise InputError(f"{file} was captured without a stage position.")
-            yield position_m, file, index, capture
+            yield round(position_m, 9), file, index, capture
 
 
 def _point(position_m: float, capture: Capture, index: int) -> ScanPoint:
@@ -101,11 +87,7 @@ def calibrate_recorded(
     background: Path | None = None,
     tell: Tell = lambda note: None,
 ) -> RecordedScan:
-    """Find the focus by contrast, and the distance per step by numerical focus; at least one must succeed.
-
-    Any reference arm must have been blocked. The rig's distance matters only to a scan that does not pass
-    through focus, most of whose frames must then lie within a factor of two of it.
-    """
+    """Find the focus, the stage's scale, or both. Any reference arm must have been blocked."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     files = [
@@ -119,16 +101,14 @@ def calibrate_recorded(
         raise InputError(f"{folder} holds {len(files)} frames, and a scan may have {MOST_FILES}.")
 
     def load(file: Path) -> Capture:
-        capture = open_capture(file, rig, dark=dark, background=background)
-        empty = capture.background if capture.flat is None else capture.flat
-        return replace(capture, rig=replace(capture.rig, reference_ratio=()), flat=None, background=empty)
+        return open_capture(file, rig, dark=dark, background=background)
 
-    sources: dict[float, tuple[Path, int]] = {}
+    sources: dict[float, Path] = {}
     points: list[ScanPoint] = []
     for position_m, file, index, capture in _frames(files, load, tell):
         if position_m in sources:
-            raise InputError(f"{file.name} and {sources[position_m][0].name} are both at the same position.")
-        sources[position_m] = file, index
+            raise InputError(f"{file.name} and {sources[position_m].name} are both at the same position.")
+        sources[position_m] = file
         points.append(_point(position_m, capture, index))
         if points[-1].sketch.shape != points[0].sketch.shape:
             raise InputError(f"{file} has another size than the frames before it.")
@@ -140,42 +120,16 @@ def calibrate_recorded(
     points.sort(key=lambda point: point.position_m)
 
     focus_m, sign, refusal = None, None, ""
-    guesses_m = {point.position_m: capture.rig.distance_m for point in points}
     try:
         focus_m = best_focus(points).position_m
+        sign = stage_sign(points, focus_m)
     except NoFocus as error:
         refusal = str(error)
-    else:
-        sign = stage_sign(points, focus_m)
-        reach_m = max(abs(position_m - focus_m) for position_m in sources)
-        guesses_m = {p: (sign or 1) * (p - focus_m) for p in guesses_m if abs(p - focus_m) > reach_m / 3}
 
-    from recon.focus import find_focus  # loads torch
+    from app.calibration.stage_scale import stage_scale  # loads torch
 
-    distances_m = {}
-    for position_m in list(guesses_m)[:: -(-len(guesses_m) // MOST_FOCUSED)]:
-        file, index = sources[position_m]
-        capture = load(file)
-        frame = replace(capture.frames[index], distance_m=None)
-        capture = replace(
-            capture, rig=replace(capture.rig, distance_m=guesses_m[position_m]), frames=(frame,)
-        )
-        distances_m[position_m] = find_focus(capture).distance_m
-    line = fit_line(distances_m, depth_of_focus_m(capture.rig))
-    if focus_m is None and line is None:
+    binning = 2 if capture.rig.bayer_pattern and capture.frames[0].pixels.ndim == 2 else 1
+    scale = stage_scale(points, capture.rig, binning * capture.rig.sensor_pitch_m)
+    if focus_m is None and scale is None:
         raise NoFocus(refusal)
-    return RecordedScan(points, focus_m, refusal, sign, line)
-
-
-def fit_line(distances_m: dict[float, float], depth_of_focus_m: float) -> Line | None:
-    """Fit the frames that agree, if at least two in three do and their distances really differ."""
-    if len(distances_m) < 3:
-        return None
-    x, y = np.array(list(distances_m.items())).T
-    slope, intercept = stats.siegelslopes(y, x)
-    tolerance_m = np.maximum(ON_THE_LINE * np.abs(y), depth_of_focus_m / 2)
-    agree = np.abs(y - slope * x - intercept) <= tolerance_m
-    if agree.sum() < max(3, 2 / 3 * len(x)) or np.ptp(y[agree]) < 4 * tolerance_m[agree].max():
-        return None
-    slope, intercept = np.polyfit(x[agree], y[agree], 1)
-    return Line(distances_m, float(slope), float(-intercept / slope))
+    return RecordedScan(points, focus_m, refusal, sign, scale)

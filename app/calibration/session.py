@@ -51,7 +51,7 @@ class Session:
         self.sample_view: Reference | None = None
         """The clear sample as last seen, to notice when it has not been taken out."""
         self._lock = threading.Lock()
-        self._by_hand: dict[str, object] = {}
+        self._by_hand: dict[str, object] = {"object": True}
         self._found_exposure_s = instrument.camera.setup.exposure_s
         self._found_lasers = {laser: laser.status for laser in instrument.lasers if laser.status}
         self._found_sample = instrument.bench.setup.sample if instrument.bench else ""
@@ -134,7 +134,6 @@ class Session:
         if self.profile.rig.has_arm:
             for arm, is_open in (("object", object_arm), ("reference", reference_arm)):
                 wanted[arm] = is_open, f"{'Open' if is_open else 'Block'} the {arm} arm."
-        self._by_hand.setdefault("object", True)
         if self._request(wanted) and self.instrument.bench:
             self.work_simulated_bench(sample, reference_arm, object_arm)
 
@@ -161,8 +160,8 @@ class Session:
             self.do(laser.switch, on)
 
     def forget_hands(self) -> None:
-        """After a failure, nothing that was asked for can be taken as done."""
-        self._by_hand = {"object": None} if self._by_hand.get("object") is False else {}
+        """Take nothing that was asked for as done, as after a failure."""
+        self._by_hand = {}
 
     def _request(self, wanted: dict[str, tuple[object, str]]) -> bool:
         requests = [words for what, (state, words) in wanted.items() if self._by_hand.get(what) != state]
@@ -200,4 +199,4 @@ class Session:
             bench.object_arm_open = bench.reference_arm_open = True
             if not self.instrument.lasers:
                 bench.lasers_on = [True] * len(bench.lasers_on)
-        self._by_hand = {}
+        self.forget_hands()

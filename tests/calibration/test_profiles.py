@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -115,6 +116,16 @@ def test_a_spoiled_profile_names_its_fault(profile, old, new, message):
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
     with pytest.raises(InputError, match=message):
         load_profile(profile.name)
+
+
+def test_the_manuals_profile_opens_as_notepad_saves_it():
+    manual = (Path(__file__).parents[2] / "docs" / "calibration.md").read_text("utf-8")
+    path = store.profile_file("By hand")
+    path.parent.mkdir(parents=True)
+    path.write_text(manual.split("```toml")[1].split("```")[0], "utf-8-sig", newline="\r\n")
+    profile = load_profile("By hand")
+    assert (profile.rig.distance_m, profile.devices.stage.driver) == (10e-3, "kdc101")
+    assert [laser.wavelength_m for laser in profile.devices.lasers] == [647e-9, 485e-9]
 
 
 def test_a_damaged_calibration_frame_is_not_used(profile):

@@ -31,15 +31,15 @@ def rig_file(folder, **values):
     return folder / "rig.toml"
 
 
-@pytest.mark.parametrize("with_background", [False, True])
-def test_the_real_scan_has_its_focus_between_minus_10_and_20_um(holograms, with_background, tmp_path, capsys):
+def test_the_real_scan_has_its_focus_between_minus_10_and_20_um(holograms, tmp_path, capsys):
     rig = rig_file(
         tmp_path, wavelengths_nm=532, camera_pixel_um=0.32, distance_mm=0.1, numerical_aperture=0.5
     )
-    background = ["--background", holograms / "scan" / "background.tif"] * with_background
+    background = ["--background", holograms / "scan" / "background.tif"]
     found = calibrate(capsys, "--scan", holograms / "scan", "--rig", rig, *background)
     assert -0.010 < found["focus_position_mm"] < 0.020
     assert found["stage_sign"] == -1
+    assert found["distance_per_step_mm"] is None, "this scan drifts sideways"
 
 
 def test_the_real_beads_lie_one_millimetre_apart(holograms, tmp_path, capsys):

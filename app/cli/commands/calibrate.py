@@ -123,7 +123,7 @@ def _on_recorded_scan(args: argparse.Namespace) -> tuple[list[str], dict[str, An
     profile = load_profile(args.profile) if args.profile else None
     rig = read_rig(args.rig) if args.rig else profile.rig if profile else None
     scan = calibrate_recorded(args.scan, rig, dark=args.dark, background=args.background, tell=arguments.tell)
-    focus_m, line = scan.focus_position_m, scan.line
+    focus_m = scan.focus_position_m
     sign = SIGNS.get(args.direction, scan.stage_sign)
     lines = _describe(scan, sign)
     if profile:
@@ -138,8 +138,7 @@ def _on_recorded_scan(args: argparse.Namespace) -> tuple[list[str], dict[str, An
         "focus_position_mm": _mm(focus_m),
         "stage_sign": sign,
         "step_mm": _mm(scan.step_m),
-        "distance_per_step_mm": line and _mm(abs(line.slope) * scan.step_m),
-        "numerical_focus_position_mm": line and _mm(line.zero_m),
+        "distance_per_step_mm": scan.scale and _mm(scan.scale * scan.step_m),
         "positions_mm": [_mm(point.position_m) for point in scan.points],
         "contrast": [point.contrast for point in scan.points],
         "warnings": [scan.refusal] if scan.refusal else [],
@@ -156,13 +155,15 @@ def _describe(scan: "RecordedScan", sign: int | None) -> list[str]:
         lines.append(scan.refusal)
     else:
         lines.append(f"The least contrast, and so the focus, is at {scan.focus_position_m * 1e3:.4f} mm.")
-        way = "which way is unknown" if sign is None else "up" if sign > 0 else "down"
-        lines.append(f"As the distance grows, the stage counts: {way}.")
-    if line := scan.line:
         lines.append(
-            f"Numerical focus moves {abs(line.slope) * scan.step_m * 1e3:.4g} mm for each step of "
-            f"{scan.step_m * 1e3:.4g} mm, and reaches zero at {line.zero_m * 1e3:.4f} mm."
+            f"The distance grows as the stage counts {'up' if sign > 0 else 'down'}."
+            if sign
+            else "This sample does not show which way the stage counts."
         )
-    else:
-        lines.append("Numerical focus gives no steady distance per step on this sample.")
+    lines.append(
+        f"The distance changes by {scan.scale * scan.step_m * 1e3:.4g} mm "
+        f"for each step of {scan.step_m * 1e3:.4g} mm."
+        if scan.scale
+        else "The distance per step cannot be measured: the sample drifts, or bends the light too strongly."
+    )
     return lines
