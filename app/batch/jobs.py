@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from recon.capture import Capture
 from recon.errors import InputError
@@ -73,7 +74,7 @@ class Batch:
             if not is_capture_file(path):
                 with suppress(InputError):  # opening it says why, in its own row of the summary
                     image = read_image(path, variable=self.variable)
-            frames = {"dark": self.dark, "flat": self.flat, "background": self.background}
+            frames: dict[str, Any] = {"dark": self.dark, "flat": self.flat, "background": self.background}
             opener = partial(
                 open_capture, path, self.rig, variable=self.variable, image=image, tell=tell, **frames
             )

@@ -60,9 +60,6 @@ def run_batch(
     """Yield each job as it ends. The result files are the only record, so any stopped run can be resumed."""
     pending: dict[Future[Result], tuple[Job, Capture]] = {}
 
-    def may_replace(job: Job) -> bool:
-        return overwrite and job.target.resolve() != job.source.resolve()
-
     def collect(down_to: int) -> Iterator[tuple[Job, Outcome]]:
         while len(pending) > down_to:
             wait(pending, _POLL_S, FIRST_COMPLETED)
@@ -70,7 +67,7 @@ def run_batch(
                 job, capture = pending.pop(future)
                 try:
                     result = future.result()
-                    index = keep_result(job.target, capture, result, overwrite=may_replace(job))
+                    index = keep_result(job.target, capture, result, overwrite=overwrite)
                     yield job, _success(job, "solved", index, result)
                 except Exception as error:
                     yield job, _failure(job, settings, error)
@@ -81,7 +78,7 @@ def run_batch(
             if found := find_result(job.target, capture, settings):
                 yield job, _success(job, "done before", *found)
             else:
-                check_can_keep(job.target, capture, overwrite=may_replace(job))
+                check_can_keep(job.target, capture, job.source, overwrite=overwrite)
                 pending[workers.submit(capture, settings)] = job, capture
         except Exception as error:
             yield job, _failure(job, settings, error)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Any
 
 from recon.capture import Capture
 from recon.errors import DuoHoloError, InputError
@@ -89,8 +90,9 @@ def cluster_workers(address: str, solver: Solver = solve_one) -> Iterator[Worker
 
     # Frames travel inside their task, since scattered data would be lost with the worker that held it.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "8 GB"}):
+        connect: Callable[..., Any] = distributed.Client  # which is untyped
         try:
-            client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+            client = connect(address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {address}.") from error
         with client:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -22,11 +23,16 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     """Run one command, whose `run(args)` returns the exit status or None for success."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no room for every name or symbol
+        sys.stdout.reconfigure(errors="replace")
     args = build_parser().parse_args((sys.argv[1:] if words is None else words) or ["window"])
     try:
         return args.run(args) or 0
     except DuoHoloError as error:
         print(error, file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("This computer ran out of memory; choose a smaller --region.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)

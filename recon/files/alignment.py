@@ -43,7 +43,7 @@ def to_counts(
     if bit_depth < 16 and _is_padded(pixels, bit_depth):
         return pixels >> (16 - bit_depth)
     if like_padded and (not lit or np.nanmax(pixels) >= 2**bit_depth):
-        return pixels.astype(np.float32) / 2 ** (16 - bit_depth)
+        return np.asarray(pixels / 2 ** (16 - bit_depth), np.float32)
     if pixels.dtype.kind in "ui" and pixels.max() >= 2**bit_depth:
         raise InputError(
             f"{path} holds values up to {pixels.max()}, "

@@ -193,11 +193,14 @@ def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
     return stored if same else None
 
 
-def check_can_keep(path: AnyPath, capture: Capture, *, overwrite: bool = False) -> None:
-    """Refuse before a long run what `keep_result` would refuse after it."""
+def check_can_keep(path: AnyPath, capture: Capture, source: AnyPath, *, overwrite: bool = False) -> None:
+    """Refuse before a long run what `keep_result` would refuse after it, and any change to the `source`."""
     if not is_capture_file(path):
         raise InputError(f"{path} cannot hold a result; give a name that ends in .h5.")
-    check_writable(Path(path), overwrite=overwrite or _stored_like(path, capture) is not None)
+    adding = _stored_like(path, capture) is not None
+    if not adding and Path(path).resolve() == Path(source).resolve():
+        raise InputError(f"The frames in {path} are never altered; save elsewhere with --out.")
+    check_writable(Path(path), overwrite=overwrite or adding)
 
 
 def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: bool = False) -> int:

@@ -1,5 +1,6 @@
 """Read the pixels of an image file at their full depth, whatever its container."""
 
+import logging
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,10 @@ LONGEST_SIDE = 8192
 MOST_VALUES = 2**30
 """In one file, over all of its pages and colours."""
 SHORTEST_SIDE = 16
+
+# The decoders' remarks on a damaged file belong in a log, not beside the operator's one sentence.
+for _decoder in ("tifffile", "imagecodecs"):
+    logging.getLogger(_decoder).addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True, eq=False)

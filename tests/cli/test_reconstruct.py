@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -83,6 +85,26 @@ def test_bad_input_gets_one_sentence_and_no_output(refused, files, line, cause):
     tifffile.imwrite("black.tif", np.zeros((64, 96), np.uint16))
     tifffile.imwrite("white.tif", np.full((64, 96), 4095, np.uint16))
     assert cause in refused(f"reconstruct {line}")
+
+
+def test_a_cut_file_leaves_one_line_on_standard_error(files):
+    tifffile.imwrite(files / "cut.tif", np.ones((2, 64, 96), np.uint16))
+    (files / "cut.tif").write_bytes((files / "cut.tif").read_bytes()[:-200])
+    start = [sys.executable, "-c", "import sys; from app.cli import main; sys.exit(main())", "reconstruct"]
+    done = subprocess.run(
+        [*start, "cut.tif", "--rig=rig.toml", "--out=a.h5"], cwd=files, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (1, "cut.tif is damaged, cut short or not a .tif image.\n")
+
+
+def test_nan_pixels_are_masked(duoholo, files, capture):
+    pixels = capture.frames[0].pixels.astype(np.float32)
+    pixels[10, 10:13] = np.nan, np.inf, -np.inf
+    np.save("holes.npy", pixels)
+    duoholo(f"reconstruct holes.npy --rig rig.toml {QUICK} --out a.h5")
+    assert "result 2" in duoholo("reconstruct a.h5 --method backprop").out
+    duoholo("export a.h5 --keep-untrusted --to a.tif")
+    assert np.isfinite(tifffile.imread("a.tif")).all()
 
 
 def test_the_exported_profile_of_a_simulated_step_is_within_1_nm(duoholo):

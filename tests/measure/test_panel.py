@@ -20,8 +20,6 @@ from tests.files.samples import NOON, PITCH_M, bar_m, cap_height_m, make_capture
 from tests.qt.fixtures import *  # noqa: F403
 from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, take_error, type_into
 
-ORIGIN = (30, 20)
-
 
 class Bench:
     """A map view with its panel, as the window mounts them."""
@@ -38,10 +36,10 @@ class Bench:
         self.window.show()
 
     def draw(self, thickness_m):
-        self.view.show_map(thickness_m * 1e9, unit="nm", pitch_m=PITCH_M, origin=ORIGIN)
+        self.view.show_map(thickness_m * 1e9, unit="nm", pitch_m=PITCH_M)
 
     def save(self, thickness_m, name="a.h5", **capture):
-        result = make_result(thickness_m, settings=Settings(region=Region(*ORIGIN, *thickness_m.shape[::-1])))
+        result = make_result(thickness_m, settings=Settings(region=Region(30, 20, *thickness_m.shape[::-1])))
         write_capture(self.folder / name, make_capture(**capture), [result])
         return self.folder / name, 0, result
 
@@ -79,9 +77,7 @@ class Bench:
         self.settle()
 
     def drag_on_map(self, start, end):
-        self.drag(
-            self.view.canvas, self.view.view_box, np.add(start, ORIGIN) + 0.5, np.add(end, ORIGIN) + 0.5
-        )
+        self.drag(self.view.canvas, self.view.view_box, np.add(start, 0.5), np.add(end, 0.5))
 
     def opened(self, kind):
         def found():
@@ -94,7 +90,7 @@ class Bench:
         click(button)
         dialog = self.opened(QFileDialog)
         if name:
-            type_into(dialog.findChild(QLineEdit), name)
+            dialog.findChild(QLineEdit).setText(name)
         dialog.accept()
 
     def wait_for(self, name):

@@ -58,25 +58,15 @@ def _solve(capture: "Capture", settings: "Settings") -> "Result":
 
 def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
-    from recon.files.disk import AlreadyExists
 
     settings = arguments.settings_from(args)
     capture = arguments.capture_from(args)
     if args.out is None and not capture_file.is_capture_file(args.hologram):
         raise InputError("Name the file to save with --out, ending in .h5.")
     out: Path = args.out or args.hologram
-    in_place = out.resolve() == args.hologram.resolve()
-    overwrite = args.overwrite and not in_place
-    try:
-        capture_file.check_can_keep(out, capture, overwrite=overwrite)
-    except AlreadyExists:
-        if in_place:
-            raise InputError(
-                f"The frames in {out} are never altered; name another file with --out."
-            ) from None
-        raise
+    capture_file.check_can_keep(out, capture, args.hologram, overwrite=args.overwrite)
 
     result = _solve(capture, settings)
-    index = capture_file.keep_result(out, capture, result, overwrite=overwrite)
+    index = capture_file.keep_result(out, capture, result, overwrite=args.overwrite)
     print(result.verdict)
     print(f"Saved as result {index + 1} of {out} ({settings.method}, {result.seconds:.1f} s).")

@@ -5,13 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QPushButton, QWidget
 
 from app.qt.bridge import in_background
 from app.qt.errors import confirm, show_error
 from app.qt.measure.desk import Desk
-from app.qt.widgets.controls import Choice, Section, button, row
+from app.qt.widgets.controls import Choice, Section, button, open_dialog, row
 from app.qt.widgets.controls import Line as OneLine
 from recon.files.disk import AlreadyExists
 from recon.files.export.maps import export_map
@@ -42,7 +41,6 @@ def ask_and_save(
     """Ask for a name, then call `write(path, overwrite=...)` off the GUI thread."""
     endings = {f"{name} (*.{ending})": ending for name, ending in formats.items()}
     dialog = QFileDialog(owner.window(), "Export", str(suggested.parent), ";;".join(endings))
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # asked below, once the ending is known
     dialog.selectFile(suggested.name)
@@ -64,7 +62,7 @@ def ask_and_save(
         save(Path(name if name.lower().endswith(known) else f"{name}.{ending}"), False)
 
     dialog.fileSelected.connect(chosen)
-    dialog.open()
+    open_dialog(dialog)
 
 
 def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:

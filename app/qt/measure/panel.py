@@ -35,7 +35,10 @@ _TIPS = {
 
 
 class MeasurePanel(QWidget):
-    """`plot` is a widget of its own, to place under the maps; it shows itself when there is a profile."""
+    """Draws on a view whose map starts at (0, 0).
+
+    `plot` is a widget of its own, to place under the maps; it shows itself when there is a profile.
+    """
 
     levelled = Signal(object)
     """The (y, x) optical thickness in metres to draw, whenever levelling changes it."""
@@ -44,7 +47,6 @@ class MeasurePanel(QWidget):
         super().__init__()
         self._view = view
         self._drawn_m: Map | None = None
-        self._shown: tuple[Path, int, Result] | None = None
         self.desk = desk = Desk(self)
         self.handles = Handles(view, desk)
         self.plot = ProfilePlot(desk)
@@ -110,26 +112,19 @@ class MeasurePanel(QWidget):
             section.form.addRow(widget)
         return section
 
+    def set_series(self, folder: AnyPath | None) -> None:
+        """Name the time-lapse of the results that follow; its frames share one set of measurements."""
+        self.desk.series = Path(folder) if folder else None
+
     def set_result(self, path: AnyPath, index: int, result: Result) -> None:
         """Measure on a saved result, which the view already shows unlevelled."""
-        self._drawn_m, self._shown = result.optical_thickness_m, (Path(path), index, result)
+        self._drawn_m = result.optical_thickness_m
         try:
-            self.desk.open(*self._shown)
+            self.desk.open(Path(path), index, result)
         except DuoHoloError as error:
             show_error(self, error)
 
-    def set_series(self, folder: AnyPath | None) -> None:
-        """The time-lapse that the results belong to, whose frames share one set of measurements."""
-        series = Path(folder) if folder else None
-        if series != self.desk.series:
-            self.desk.series = series
-            if self._shown and series in (None, self._shown[0].parent):
-                drawn_m = self._drawn_m
-                self.set_result(*self._shown)
-                self._drawn_m = drawn_m
-
     def clear(self) -> None:
-        self._drawn_m = self._shown = None
         self.desk.close()
 
     def flush(self) -> None:
@@ -149,8 +144,7 @@ class MeasurePanel(QWidget):
         assert self.desk.study is not None
         result, plan = self.desk.study.result, self.desk.plan
         whole = QRectF(0, 0, *result.trusted.shape[::-1])
-        origin = result.settings.region or (0, 0)
-        seen = self._view.view_box.viewRect().translated(-origin[0], -origin[1]) & whole
+        seen: QRectF = self._view.view_box.viewRect() & whole
         seen = seen if min(seen.width(), seen.height()) >= 16 else whole
         # Each is set off a little from the one before, so that none hides another.
         shift = seen.height() * 0.03 * (sum(KINDS[one.kind] is KINDS[kind] for one in plan.measurements) % 6)

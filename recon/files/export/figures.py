@@ -32,8 +32,16 @@ def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Itera
     import matplotlib
     from matplotlib.figure import Figure
 
-    style = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none", "font.size": 9}
-    with _drawing, matplotlib.rc_context({**style, "pdf.fonttype": 42}), warnings.catch_warnings():
+    style = matplotlib.rc_context(
+        {
+            "text.parse_math": False,
+            "text.usetex": False,
+            "svg.fonttype": "none",
+            "pdf.fonttype": 42,
+            "font.size": 9,
+        }
+    )
+    with _drawing, style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
         figure = Figure(inches, layout="constrained")
         yield figure

@@ -79,6 +79,7 @@ def _write_x3p(path: Path, study: Study, shown: Layer) -> None:
         shown.planes[0, ::-1],  # X3P is right-handed: y runs up the picture, so the bottom row comes first
         x_scale=pitch_m,
         y_scale=pitch_m,
+        z_type=x3pio.DataType.FLOAT32,
         metadata=metadata,
         revision=x3pio.Revision.ISO5436_2000,  # common readers refuse the newer one
     )

@@ -67,7 +67,8 @@ def export_report(study: Study, path: AnyPath, *, overwrite: bool = False) -> No
         figures.figure_saved(scratch, study, _A4_INCHES) as page,
     ):
         page.set_layout_engine("constrained", rect=(0.05, 0.03, 0.9, 0.94))
-        heading, maps, plot, text = page.subfigures(4, height_ratios=(0.5, 3.4, 2.4, 4.7))
+        grid = page.add_gridspec(4, height_ratios=(0.5, 3.4, 2.4, 4.7))
+        heading, maps, plot, text = (page.add_subfigure(grid[band]) for band in range(4))
         heading.text(0.01, 0.5, textwrap.fill(figures.title(study), 70, max_lines=2), size=13, va="center")
         thickness, intensity = maps.subplots(1, 2)
         figures.draw_map(thickness, study, layer(study))

@@ -122,7 +122,7 @@ def measurement_rows(studies: Iterable[Study]) -> Iterator[tuple[Cell, ...]]:
         time_s = (study.time - start).total_seconds() if study.time and start else None
         about = study.provenance
         for name, reading in study.readings():
-            values = [(one.name, *one.shown, one.unit) for one in reading.quantities]
+            values: list[tuple[Cell, ...]] = [(one.name, *one.shown, one.unit) for one in reading.quantities]
             for value in values or [("", None, None, "")]:
                 source = about.get("capture", ""), about["method"], time_s
                 yield *source, name, *value, reading.used, reading.left_out, reading.note
