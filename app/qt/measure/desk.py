@@ -47,7 +47,7 @@ class Desk(QObject):
         self.busy = False
         self._home = Path(), 0
         self._unsaved: dict[tuple[Path, int], History] = {}
-        self._saving = threading.Lock()
+        self._saving, self._listing = threading.Lock(), threading.Lock()
         self._timer = QTimer(self, singleShot=True, interval=_SAVE_DELAY_MS)
         self._timer.timeout.connect(lambda: in_background(self, self._save))
 
@@ -94,7 +94,8 @@ class Desk(QObject):
 
     def _move_to(self, history: History) -> None:
         if self.study is not None and history is not self.history:
-            self.history = self._unsaved[self._home] = history
+            with self._listing:
+                self.history = self._unsaved[self._home] = history
             self._timer.start()
         self.propose(self.history.plan)
 
@@ -109,8 +110,9 @@ class Desk(QObject):
                     failures.append(error)
                     if home[0].exists():
                         continue
-                if self._unsaved[home] is history:
-                    del self._unsaved[home]
+                with self._listing:
+                    if self._unsaved[home] is history:
+                        del self._unsaved[home]
         if failures:
             raise failures[0]
 
