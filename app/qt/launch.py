@@ -79,7 +79,6 @@ def collect_garbage_here(owner: QObject) -> None:
 def load_solvers() -> None:
     """Import torch before it is needed, and spare later collections its half a million objects."""
     import recon.methods
-
     import recon.preview  # noqa: F401
 
     gc.freeze()
@@ -101,15 +100,20 @@ def open_window(files: Sequence[Path] = ()) -> MainWindow:
     return window
 
 
-def run(files: Sequence[Path] = ()) -> int:
+def make_application() -> QApplication:
     app = QApplication(sys.argv[:1])
     app.setApplicationName("DuoHolo")
     app.setDesktopFileName("duoholo")
     apply_theme(app)
     sys.setswitchinterval(0.001)  # the GUI thread gets its turn sooner while a solver runs
+    collect_garbage_here(app)
+    return app
+
+
+def run(files: Sequence[Path] = ()) -> int:
+    app = make_application()
     with logging_to_file(), errors_in_dialogs(app):
         _log.info("DuoHolo %s, Python %s, %s", __version__, platform.python_version(), platform.platform())
-        collect_garbage_here(app)
         try:
             window = open_window(files)
         except Exception as error:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from app.profiles import Profile
-from app.qt.bridge import in_background
-from app.qt.errors import confirm, show_error
+from app.qt.errors import confirm
 from app.qt.instrument.panel import InstrumentPanel
 from app.qt.live.live_page import LivePage
 from app.qt.measure import MeasurePanel
@@ -28,15 +27,9 @@ from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.state.runs import Runs
 from app.qt.state.selection import Selection
-from app.qt.theme import icon
-from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import column, open_dialog, scrolled
 from app.work.day import Opened, entry_name
 from app.work.series import frame_path
-from app.work.solving import NotSaved
-from recon.errors import DuoHoloError
-from recon.files.capture_file import add_result, read_capture, write_capture
-from recon.result import Result
 from recon.settings import Region
 
 
@@ -74,13 +67,9 @@ class MainWindow(QMainWindow):
             self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
 
     def _lay_out(self) -> None:
-        for page, name, picture in (
-            (self.live, "Live", "video-outline"),
-            (self.hologram, "Hologram", "radiobox-marked"),
-            (self.maps, "Maps", "layers-outline"),
-            (self.compare, "Compare", "compare"),
-        ):
-            index = self.pages.addTab(page, icon(picture), name)
+        pages = {"Live": self.live, "Hologram": self.hologram, "Maps": self.maps, "Compare": self.compare}
+        for name, page in pages.items():
+            index = self.pages.addTab(page, name)
             self.pages.setTabToolTip(index, f"Ctrl+{index + 1}")
         self.side.addTab(self._instrument_area, "Instrument")
         self.side.addTab(scrolled(self.capturing), "Capture")
@@ -115,8 +104,6 @@ class MainWindow(QMainWindow):
         self.method.draw_region.clicked.connect(self._draw_region)
         self.method.optics.clicked.connect(self._edit_optics)
         self.runs.saved.connect(self._take_result)
-        self.runs.not_saved.connect(self._keep_unsaved)
-        self.maps.save_elsewhere.connect(self._save_elsewhere)
         self.maps.measurable.connect(self._offer_for_measuring)
         self.measure.levelled.connect(self.maps.show_levelled)
         self.rig.replaced.connect(self._make_instrument_panel)
@@ -154,7 +141,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         losses = ["a time-lapse is being recorded"] * ("time-lapse" in self.rig.busy)
         losses += ["a reconstruction is under way"] * bool(self.runs.active)
-        losses += ["a result is not saved"] * bool(self.maps.unsaved)
+        losses += ["a result is not saved"] * bool(self.maps.unsaved.results)
         if losses and not (self._quitting or self._closed):
             event.ignore()
             question = f"Quit, though {' and '.join(losses)}? Frames that were saved stay."
@@ -206,6 +193,8 @@ class MainWindow(QMainWindow):
 
     def _take_new(self, entry: Path, region: Region | None, show: bool = False) -> None:
         self.status.note(f"Saved {entry}")
+        if self.captures.day.value() != entry.parent:
+            self.captures.show_root(self.capturing.root)
         self.captures.add(entry)
         solve = self.capturing.reconstruct_each.isChecked()
         if solve:
@@ -248,27 +237,3 @@ class MainWindow(QMainWindow):
                 lambda: self.selection.entry == opened.entry and self.selection.set_optics(dialog.rig())
             )
             open_dialog(dialog)
-
-    def _keep_unsaved(self, error: NotSaved) -> None:
-        self.maps.unsaved[error.path] = error.result
-        self.maps.refresh()
-        show_error(self, DuoHoloError(f"{error} The result is still under Maps; use Save as there."))
-
-    def _save_elsewhere(self, source: Path, result: Result) -> None:
-        def save(path: Path) -> None:
-            def write() -> None:
-                if path.resolve() == source.resolve():
-                    add_result(source, result)
-                else:
-                    write_capture(path, read_capture(source), [result], overwrite=True)
-
-            def saved(_: None) -> None:
-                self.maps.unsaved.pop(source, None)
-                self.selection.show(path)
-
-            in_background(self, write, saved)
-
-        mode = QFileDialog.FileMode.AnyFile
-        choose_path(
-            self, "Save the capture and its result", save, kinds="Capture (*.h5)", start=source, mode=mode
-        )

@@ -1,5 +1,6 @@
 """The faster of the two live speeds: a thread that pictures the newest frame and drops the rest."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
@@ -11,8 +12,10 @@ from app.work import pictures
 from app.work.pictures import Picture, Refocuser
 from app.work.station import Station
 from recon.capture import Capture
+from recon.errors import DuoHoloError
 from recon.settings import Region
 
+_log = logging.getLogger(__name__)
 _METER_INTERVAL_S = 0.2
 
 
@@ -45,10 +48,13 @@ class Update:
 class LiveFeed:
     """Calls `on_update` on its own thread. It makes the next picture while the last is being drawn."""
 
-    def __init__(self, on_update: Callable[[Update], object]) -> None:
-        self._on_update = on_update
+    def __init__(
+        self, on_update: Callable[[Update], object], on_error: Callable[[Exception], object]
+    ) -> None:
+        self._on_update, self._on_error = on_update, on_error
         self._request: Request | None = None
         self._changed = threading.Condition()
+        self._failed: Request | None = None
         self._closed = False
         self._refocuser: tuple[object, Refocuser] | None = None
         self._meters: tuple[float, Meters | None] = (0.0, None)
@@ -74,11 +80,15 @@ class LiveFeed:
                 request = self._request
             if request is None:
                 continue
-            if capture := request.station.newest(number if request is served else None):
+            try:
+                capture = request.station.newest(number if request is served else None)
+            except DuoHoloError as error:
+                self._on_error(error)
+                time.sleep(_METER_INTERVAL_S)
+                continue
+            if capture:
                 served, number = request, capture.frames[0].number
                 self._on_update(self._update(request, capture))
-            else:
-                time.sleep(0.02)
 
     def _update(self, request: Request, capture: Capture) -> Update:
         region = pictures.inside(request.region, capture.shape)
@@ -87,6 +97,9 @@ class LiveFeed:
             meters = self._read_meters(capture, region)
             return Update(request, capture, self._pictures(request, capture, region), meters)
         except Exception as error:
+            if request is not self._failed:
+                self._failed = request
+                _log.warning("The live view fell back to the raw frame", exc_info=error)
             return Update(request, capture, [pictures.raw_picture(capture)], meters, error)
 
     def _read_meters(self, capture: Capture, region: Region | None) -> Meters | None:

@@ -101,10 +101,14 @@ class Refocuser:
         ]
 
 
-def result_picture(result: Result, name: str, wavelength: int = 0) -> Picture:
-    """Return one of `MAPS`, or `spread`, the standard deviation of the thickness over seeds."""
-    pitch_m, trusted = result.rig.sample_pitch_m, result.trusted
-    title = MAPS.get(name, "Spread over seeds") + ("" if result.quantitative else " preview")
+def result_picture(result: Result, name: str, wavelength: int = 0, final: bool = True) -> Picture:
+    """Return one of `MAPS`, or `spread`, the standard deviation of the thickness over seeds.
+
+    A picture that is not `final` has not been judged yet, so it is not hatched, and its title says so.
+    """
+    pitch_m, trusted = result.rig.sample_pitch_m, result.trusted if final else None
+    caveat = " so far" if not final else "" if result.quantitative else " preview"
+    title = MAPS.get(name, "Spread over seeds") + caveat
     if name in ("thickness", "spread"):
         map_m = result.optical_thickness_m if name == "thickness" else result.spread["optical_thickness_m"]
         colours = "viridis" if name == "thickness" else "heat"

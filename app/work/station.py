@@ -1,6 +1,7 @@
 """The rig in use: its profile, its open devices, and the captures that take several commands."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -43,6 +44,7 @@ class Station:
         try:
             conditions = conditions_of(self.instrument)
         except DeviceError:
+            time.sleep(timeout_s)
             return None
         if frame is None or frame.pixels.shape[:2] != (conditions.crop.height, conditions.crop.width):
             return None

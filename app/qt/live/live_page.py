@@ -42,7 +42,7 @@ class LivePage(QWidget):
         self._view, self._offset_m = "raw", 0.0
         self._solver: ContinuousSolver | None = None
         self._solving: object = None
-        self._watched = False
+        self._in_wizard = False
         self.capture: Capture | None = None
         """The frame on the screen."""
         self.live_result: LiveResult | None = None
@@ -62,7 +62,9 @@ class LivePage(QWidget):
         self._hairs = [pg.InfiniteLine(angle=angle, pen=WARNING) for _ in self.views for angle in (0, 90)]
         self._lay_out()
 
-        self._feed = LiveFeed(newest(self, self._show))
+        self._feed = LiveFeed(
+            newest(self, self._show), newest(self, lambda error: self._notify(describe(error)))
+        )
         self.region_box.changed.connect(self.refresh)
         self.region_box.button.clicked.connect(self._reveal_region)
         self.focus.moved.connect(self._refocus)
@@ -97,10 +99,14 @@ class LivePage(QWidget):
 
     def refresh(self) -> None:
         """Ask for what the page now shows, or for nothing while it is out of sight."""
-        watched = self.isVisible() and "wizard" not in self._rig.busy
+        self._in_wizard = "wizard" in self._rig.busy
+        watched = self.isVisible() and not self._in_wizard
         offset_m = self._offset_m if self._view == "refocused" else 0.0
         self._feed.ask(Request(self._rig.station, self._view, self.region, offset_m) if watched else None)
-        self._watched = watched
+        # Simulating frames that nobody sees would only slow the solver.
+        self._rig.instrument.camera.live = (
+            self.isVisible() or self._in_wizard or not self._rig.profile.simulated
+        )
         settings = replace(self._settings(), region=self.region)
         solving = (self._rig.station, self._rig.profile, settings)
         self._set_solving(solving if watched and self._view == "thickness" else None, settings)
@@ -152,7 +158,7 @@ class LivePage(QWidget):
         self.refresh()
 
     def _follow_rig(self) -> None:
-        if self._watched != (self.isVisible() and "wizard" not in self._rig.busy):
+        if self._in_wizard != ("wizard" in self._rig.busy):
             self.refresh()
         camera = self._rig.instrument.camera
         if not camera.ready:
@@ -182,8 +188,11 @@ class LivePage(QWidget):
     def _show_result(self, live: LiveResult) -> None:
         self.live_result = live
         region = live.result.settings.region
-        picture = replace(result_picture(live.result, "thickness"), origin=region[:2] if region else (0, 0))
-        self.views[1].show_picture(picture, f"frame {live.frame_number}" + ", so far" * (not live.settled))
+        picture = replace(
+            result_picture(live.result, "thickness", final=live.settled),
+            origin=region[:2] if region else (0, 0),
+        )
+        self.views[1].show_picture(picture, f"frame {live.frame_number}")
         if live.settled:
             self.verdict.judge(live.result)
 

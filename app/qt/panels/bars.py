@@ -48,6 +48,7 @@ class StatusBar(QStatusBar):
         self.message.setContentsMargins(6, 0, 0, 0)
         self.addWidget(self.message, 1)
         self.addPermanentWidget(row(self.devices, self.emission, self.background, margin=3, spacing=18))
+        self.setContentsMargins(0, 0, 6, 0)
         self._fade = QTimer(self, singleShot=True, interval=_NOTE_MS)
         self._fade.timeout.connect(lambda: self.message.show_text(""))
         ageing = QTimer(self, interval=_AGEING_MS)

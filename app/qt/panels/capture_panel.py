@@ -12,7 +12,7 @@ from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import icon
 from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import Label, Line, Section, button, row
-from app.qt.widgets.fields import QuantityField
+from app.qt.widgets.fields import QuantityField, accept_typing
 from app.qt.widgets.units import format_duration, format_size
 from app.work.day import day_folder
 from app.work.series import LONGEST_INTERVAL_S, MOST_FRAMES, Plan, Series
@@ -24,6 +24,7 @@ class CapturePanel(QWidget):
     """A capture file or a whole time-lapse is on the disk."""
     recording = Signal(Path)
     root_changed = Signal(Path)
+    """The folder of captures is another, or holds what a capture that broke off has left."""
 
     def __init__(self, rig: RigInUse, preferences: Preferences) -> None:
         super().__init__()
@@ -129,6 +130,8 @@ class CapturePanel(QWidget):
         choose_path(self, "Save captures in", take, start=self.root, mode=QFileDialog.FileMode.Directory)
 
     def _capture_distances(self) -> None:
+        if not accept_typing(self.distances, self.step):
+            return
         future = self._rig.station.capture_distances(self.today, round(self.distances.si()), self.step.si())
         self._rig.command(
             future, self.captured.emit, lambda: self.root_changed.emit(self.root), task="distances"
@@ -137,6 +140,8 @@ class CapturePanel(QWidget):
     def _toggle_recording(self) -> None:
         if "time-lapse" in self._rig.busy:
             self._rig.station.end_recording()
+            return
+        if not accept_typing(self.interval, self.count):
             return
         plan = self._plan()
         self.progress.setRange(0, plan.count)

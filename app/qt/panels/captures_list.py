@@ -39,6 +39,9 @@ class CapturesList(QWidget):
         self.list.setIconSize(QSize(52, 52))
         self.list.setUniformItemSizes(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._hint = Label("Press Capture,\nor drop a hologram here.", "muted")
+        QVBoxLayout(self.list).addWidget(self._hint, alignment=Qt.AlignmentFlag.AlignCenter)
+        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.notes = QPlainTextEdit(placeholderText="Notes", tabChangesFocus=True, enabled=False)
         self.notes.setFixedHeight(62)
         self.notes.setToolTip("Saved in the capture's file as you type")
@@ -63,31 +66,44 @@ class CapturesList(QWidget):
         self._list_day()
 
     def add(self, entry: Path) -> None:
-        """List an entry, or bring its row up to date."""
-        if entry not in self._items:
-            item = self._items[entry] = QListWidgetItem(icon("image-outline", MUTED), entry_name(entry))
-            item.setData(_ENTRY, str(entry))
-            item.setSizeHint(QSize(0, 58))
-            with QSignalBlocker(self.list):
-                self.list.insertItem(0, item)
-        watch(
-            self,
-            self._reader.submit(lambda: summarise(entry) if entry in self._items else None),
-            lambda summary: summary and self._take(entry, summary),
-            lambda error: self._mark_unreadable(entry, error),
-        )
+        """List an entry, or bring its row up to date, ahead of the thumbnails of a whole day."""
+        self._make_row(entry)
+        self._summarise(entry, self._writer)
 
     def shut_down(self) -> None:
         self._save_notes()
         self._writer.shutdown()
         self._reader.shutdown(cancel_futures=True)
 
+    def _make_row(self, entry: Path) -> None:
+        if entry not in self._items:
+            item = self._items[entry] = QListWidgetItem(icon("image-outline", MUTED), entry_name(entry))
+            item.setData(_ENTRY, str(entry))
+            item.setSizeHint(QSize(0, 58))
+            with QSignalBlocker(self.list):
+                self.list.insertItem(0, item)
+            self._hint.hide()
+
+    def _summarise(self, entry: Path, worker: ThreadPoolExecutor) -> None:
+        watch(
+            self,
+            worker.submit(lambda: summarise(entry) if entry in self._items else None),
+            lambda summary: summary and self._take(entry, summary),
+            lambda error: self._mark_unreadable(entry, error),
+        )
+
     def _list_day(self) -> None:
         self._items, self._summaries = {}, {}
         with QSignalBlocker(self.list):
             self.list.clear()
-        for entry in entries_in(self.day.value()):
-            self.add(entry)
+        self._hint.show()
+        entries = entries_in(self.day.value())
+        for entry in entries:
+            self._make_row(entry)
+        for entry in reversed(entries):
+            self._summarise(entry, self._reader)
+        if (chosen := self._selection.entry) and chosen in self._items:
+            self._mark(chosen)
         self._show_notes()
 
     def _take(self, entry: Path, summary: Summary) -> None:

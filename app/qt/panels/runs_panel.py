@@ -3,14 +3,16 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QMenu, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMenu, QProgressBar, QSizePolicy, QVBoxLayout, QWidget
 
 from app.qt.state.runs import Run, Runs
-from app.qt.theme import ACCENT
+from app.qt.theme import ACCENT, DISABLED
 from app.qt.widgets.controls import Label, Line, button, row
 from app.qt.widgets.plots import Plot
 from app.qt.widgets.units import format_duration
 from app.work.jobs import JobState, JobStatus
+
+_MISFIT_TICKS = (1, 10, 100, 1000)
 
 
 class RunsPanel(QWidget):
@@ -25,8 +27,12 @@ class RunsPanel(QWidget):
         self.bar = QProgressBar(textVisible=False, maximum=1000)
         self.plot = Plot("", "")
         self.plot.setFixedHeight(92)
+        self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.plot.setToolTip("The misfit against seconds. At 1 the model explains all but the noise.")
         self.plot.setLogMode(y=True)
+        self.plot.getAxis("left").setTicks([[(np.log10(tick), f"{tick:g}") for tick in _MISFIT_TICKS]])
+        self.plot.getAxis("left").setWidth(26)
+        self.plot.addLine(y=0, pen=DISABLED)
         self.plot.setMouseEnabled(False, False)
         self.plot.hideButtons()
         self.curve = self.plot.curve(ACCENT)
@@ -51,6 +57,7 @@ class RunsPanel(QWidget):
         ):
             layout.addWidget(widget)
         runs.changed.connect(self._refresh)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.hide()
 
     def _refresh(self) -> None:

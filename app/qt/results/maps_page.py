@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from app.calibration.colours import laser_name
 from app.qt.results.series_scale import SeriesScale
+from app.qt.results.unsaved import Unsaved
 from app.qt.state.runs import Runs, describe_settings, result_names
 from app.qt.state.selection import Selection
 from app.qt.widgets.controls import Choice, Label, Line, button, row
@@ -26,16 +27,15 @@ _IN_PROGRESS, _NOT_SAVED = -1, -2
 class MapsPage(QWidget):
     measurable = Signal(object)
     """The `Opened` whose saved result is now drawn, or None for anything else."""
-    save_elsewhere = Signal(Path, Result)
 
     def __init__(self, selection: Selection, runs: Runs) -> None:
         super().__init__()
         self._selection, self._runs = selection, runs
         self.result: Result | None = None
         """The one on the screen."""
-        self.unsaved: dict[Path, Result] = {}
+        self.unsaved = Unsaved(self, selection)
         self._levelled_m: Map | None = None
-        self._wants_saved = False
+        self._wants_saved, self._final = False, True
         self._listed: dict[int, str] = {}
         self._intensity_levels: tuple[Path, tuple[float, float]] | None = None
         self._scale = SeriesScale(self)
@@ -46,7 +46,7 @@ class MapsPage(QWidget):
         self.wavelength: Choice[int] = Choice({}, "The wavelength of the phase and intensity maps")
         self.spread = button("Spread", self._draw, tip="Show how much the seeds disagree", role="flat")
         self.spread.setCheckable(True)
-        self.save = button("Save as…", self._save_elsewhere, icon_name="content-save-outline", role="danger")
+        self.save = button("Save as…", self.unsaved.save_as, icon_name="content-save-outline", role="danger")
         self.lowest, self.highest = (
             QuantityField(
                 "nm", -1e-3, 1e-3, decimals=1, step=10e-9, blank="auto", tip=f"The colour scale's {end}"
@@ -63,8 +63,11 @@ class MapsPage(QWidget):
         for signal in (self.lowest.edited, self.highest.edited, self._scale.changed):
             signal.connect(self._draw_thickness)
         selection.changed.connect(self.refresh)
+        runs.not_saved.connect(self.unsaved.keep)
+        runs.not_saved.connect(self.refresh)
         runs.changed.connect(self.refresh)
         runs.saved.connect(self._scale.take_new_result)
+        self._take(None, None)
 
     def _lay_out(self) -> None:
         self.chooser.setMinimumWidth(210)
@@ -90,6 +93,7 @@ class MapsPage(QWidget):
             self._layout.addWidget(widget, int(widget in (maps, self._placeholder)))
 
     def add_plot(self, plot: QWidget) -> None:
+        plot.setFixedHeight(170)
         self._layout.addWidget(plot)
 
     def show_levelled(self, thickness_m: Map) -> None:
@@ -117,7 +121,7 @@ class MapsPage(QWidget):
         progress = run.job.status.progress if run and not opened.series else None
         extra = {
             _IN_PROGRESS: progress.result if progress else None,
-            _NOT_SAVED: self.unsaved.get(opened.path),
+            _NOT_SAVED: self.unsaved.results.get(opened.path),
         }
         others = {key: result for key, result in extra.items() if result}
         key = opened.index if self._wants_saved and opened.result else next(iter(others), opened.index)
@@ -139,7 +143,7 @@ class MapsPage(QWidget):
         self.save.setVisible(key == _NOT_SAVED)
         if result is self.result:
             return
-        self.result, self._levelled_m = result, None
+        self.result, self._levelled_m, self._final = result, None, key != _IN_PROGRESS
         if result and opened:
             self.wavelength.set_choices(dict(enumerate(map(laser_name, result.rig.wavelengths_m))))
             self.wavelength.setVisible(len(result.rig.wavelengths_m) > 1)
@@ -159,9 +163,9 @@ class MapsPage(QWidget):
         if not (result and opened):
             return
         self._draw_thickness()
-        self.phase.show_picture(result_picture(result, "phase", self.wavelength.value()))
+        self.phase.show_picture(result_picture(result, "phase", self.wavelength.value(), self._final))
         name = "spread" if self.spread.isChecked() and not self.spread.isHidden() else "intensity"
-        picture = result_picture(result, name, self.wavelength.value())
+        picture = result_picture(result, name, self.wavelength.value(), self._final)
         if name == "intensity":
             if not (opened.series and self._intensity_levels and self._intensity_levels[0] == opened.entry):
                 top = max(1.2, auto_levels(picture.values)[1])  # a clear sample stays evenly grey
@@ -175,7 +179,7 @@ class MapsPage(QWidget):
             return
         if self._levelled_m is not None:
             result = replace(result, optical_thickness_m=self._levelled_m)
-        picture = result_picture(result, "thickness")
+        picture = result_picture(result, "thickness", final=self._final)
         usual = self._scale.levels_nm or auto_levels(picture.values, picture.trusted)
         low, high = (
             level if (given_m := field.optional_si()) is None else given_m * 1e9
@@ -189,10 +193,6 @@ class MapsPage(QWidget):
         if self._wants_saved:
             self._selection.reload(self.chooser.value())
         self.refresh()
-
-    def _save_elsewhere(self) -> None:
-        if self._selection.opened and self.result:
-            self.save_elsewhere.emit(self._selection.opened.path, self.result)
 
 
 def _details(result: Result, simulated: bool) -> str:

@@ -1,5 +1,6 @@
 """Choices that return after a restart."""
 
+import math
 from contextlib import suppress
 
 from PySide6.QtCore import QByteArray, QSettings
@@ -37,7 +38,8 @@ class Preferences:
             widget.currentIndexChanged.connect(lambda: self.set_text(key, widget.value()))
         elif isinstance(widget, QuantityField):
             with suppress(ValueError):
-                widget.set_si(float(stored))
+                if math.isfinite(value := float(stored)):
+                    widget.set_si(value)
             widget.edited.connect(lambda value: self.set_text(key, repr(value)))
         else:
             widget.setText(stored)

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Mapping
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
@@ -76,7 +76,7 @@ class Line(Label):
         self.setToolTip(plain_tip(text))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(0, self.fontMetrics().height())
+        return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         area = self.contentsRect()
@@ -118,12 +118,25 @@ class Choice(QComboBox, Generic[T]):
         event.ignore()
 
 
+class _Form(QFormLayout):
+    """Its labels are level with their fields, and line up from one section to the next."""
+
+    def addRow(self, *parts: Any) -> None:
+        if isinstance(parts[0], str) and isinstance(parts[1], QWidget):
+            label = Label(parts[0])
+            label.setMinimumWidth(max(60, label.sizeHint().width()))
+            label.setMinimumHeight(parts[1].sizeHint().height())
+            label.setBuddy(parts[1])
+            parts = label, parts[1]
+        super().addRow(*parts)
+
+
 class Section(QWidget):
     """A titled block of a side panel."""
 
     def __init__(self, title: str) -> None:
         super().__init__()
-        self.form = QFormLayout(self)
+        self.form: QFormLayout = _Form(self)
         self.form.setContentsMargins(10, 8, 10, 4)
         self.form.setVerticalSpacing(5)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)

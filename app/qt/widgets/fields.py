@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QLocale, QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QValidator, QWheelEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QToolTip
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QToolTip
 
 from app.qt.widgets.units import SI_PER_UNIT
 
@@ -39,6 +39,7 @@ class QuantityField(QDoubleSpinBox):
         self.setSpecialValueText(blank or "")
         self.setSingleStep(step / self._scale if step else 1.0)
         self.setKeyboardTracking(False)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setToolTip(tip)
         self.set_limits(low, high)
@@ -133,3 +134,9 @@ class QuantityField(QDoubleSpinBox):
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Scrolling a panel must not change a value, let alone move a stage."""
         event.ignore()
+
+
+def accept_typing(*fields: QuantityField) -> bool:
+    """Whether every one of the fields holds what was typed into it."""
+    refused = [field for field in fields if not field.accept_typing()]
+    return not refused

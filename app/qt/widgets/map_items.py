@@ -149,22 +149,22 @@ class ScaleBar(pg.GraphicsObject):  # type: ignore[misc]
         if not self._pitch_m or box.width() <= 0:
             return
         screen_pitch_m = self._pitch_m * box.viewRect().width() / box.width()
-        self.length_m = round_length(self._MOST_PX * screen_pitch_m)
-        self.length_px = self.length_m / screen_pitch_m
         seen = self._image.mapRectToItem(box, self._image.boundingRect()).intersected(box.rect())
-        self.setPos((box.rect() if seen.isEmpty() else seen).bottomLeft() + QPointF(8, -8))
+        self.length_m = round_length(min(max(seen.width() / 3, 30), self._MOST_PX) * screen_pitch_m)
+        self.length_px = self.length_m / screen_pitch_m
+        self.setPos((box.rect() if seen.isEmpty() else seen).bottomLeft() + QPointF(4, -4))
         self.update()
 
     def boundingRect(self) -> QRectF:
-        return QRectF(0, -28, self._MOST_PX + 12, 28)
+        return QRectF(0, -24, self._MOST_PX + 10, 24)
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        width = max(self.length_px, 50) + 12
-        painter.fillRect(QRectF(0, -28, width, 28), QColor(0, 0, 0, 140))
-        painter.fillRect(QRectF((width - self.length_px) / 2, -8, self.length_px, 3), QColor("white"))
+        width = max(self.length_px, 42) + 10
+        painter.fillRect(QRectF(0, -24, width, 24), QColor(0, 0, 0, 140))
+        painter.fillRect(QRectF((width - self.length_px) / 2, -7, self.length_px, 3), QColor("white"))
         painter.setPen(QColor("white"))
         painter.drawText(
-            QRectF(0, -27, width, 18), Qt.AlignmentFlag.AlignCenter, format_length(self.length_m)
+            QRectF(0, -24, width, 16), Qt.AlignmentFlag.AlignCenter, format_length(self.length_m)
         )
 
 

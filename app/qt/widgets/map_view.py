@@ -3,6 +3,7 @@
 from functools import cache
 from typing import Any
 
+import cv2
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
@@ -15,14 +16,19 @@ from app.qt.widgets.controls import Line, button
 from app.qt.widgets.map_items import ColourBar, Hatching, MapImage, ScaleBar
 from app.work.pictures import Picture
 
-_COLOUR_MAPS = {"viridis": "viridis", "grey": "CET-L1", "cyclic": "CET-C2", "heat": "inferno"}
+_COLOUR_MAPS = {
+    "viridis": cv2.COLORMAP_VIRIDIS,
+    "cyclic": cv2.COLORMAP_TWILIGHT,
+    "heat": cv2.COLORMAP_INFERNO,
+}
 _LEVEL_SAMPLES = 256**2
 
 
 @cache
 def _colour_table(colours: str) -> NDArray[np.uint8]:
-    table: NDArray[np.uint8] = pg.colormap.get(_COLOUR_MAPS[colours]).getLookupTable(nPts=256, alpha=False)
-    return table
+    greys = np.repeat(np.arange(256, dtype=np.uint8), 3).reshape(256, 1, 3)
+    table = greys if colours == "grey" else cv2.applyColorMap(greys, _COLOUR_MAPS[colours])
+    return np.ascontiguousarray(table[:, 0, ::-1], np.uint8)
 
 
 def auto_levels(values: NDArray[Any], trusted: NDArray[np.bool_] | None = None) -> tuple[float, float]:

@@ -1,0 +1,52 @@
+import time
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from app.qt.main_window import MainWindow
+from recon import methods
+from recon.result import Progress
+from tests.qt.window.driving import small_profile, wait
+
+
+@pytest.fixture
+def open_window(qtbot):
+    """Open the main window on a profile, or on a small simulated rig, and wait for its first frame."""
+    windows = []
+
+    def open_(profile=None, **bench):
+        windows.append(window := MainWindow(profile or small_profile(**bench)))
+        qtbot.addWidget(window, before_close_func=MainWindow.shut_down)
+        window.resize(1366, 730)
+        with qtbot.waitExposed(window):
+            window.show()
+        if window.rig.profile.simulated:
+            wait(qtbot, lambda: window.live.capture and all(o.ready for o in window.rig.instrument.owners))
+            window.rig.changed.emit()
+        return window
+
+    return open_
+
+
+@pytest.fixture
+def slow_solver(monkeypatch):
+    """Make each solve go on, showing a back-propagation, until `released` is set or it is told to finish."""
+    state = SimpleNamespace(released=False, started=0, closed=0, estimate_s=20.0)
+    real_solve = methods.solve
+
+    def solve(capture, settings, *, start=None, should_finish=None):
+        *_, last = real_solve(capture, replace(settings, method="backprop", preset="default"))
+        result = replace(last.result, settings=settings)
+        state.started += 1
+        try:
+            while not (state.released or (should_finish and should_finish())):
+                time.sleep(0.01)
+                yield Progress(0.25, "Fitting", 3.0, 42.0, result)
+            yield Progress(1, "Done", 1.0, 0, result)
+        finally:
+            state.closed += 1
+
+    monkeypatch.setattr(methods, "solve", solve)
+    monkeypatch.setattr(methods, "estimate_seconds", lambda capture, settings: state.estimate_s)
+    return state

@@ -1,0 +1,101 @@
+"""Work the main window as an operator does."""
+
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QTabWidget
+
+from app.profiles import simulated_profile
+from drivers.setup import BenchSetup, Devices
+from tests.qt.fixtures import PATIENCE_MS, click
+
+
+def small_profile(name="Simulated rig", **bench):
+    usual = {"shape": (96, 96), "distance_m": 3e-3, "stage_speedup": 1e4, "frame_rate_hz": 15}
+    return simulated_profile(Devices(bench=BenchSetup(**usual | bench)), name)
+
+
+def wait(qtbot, condition):
+    qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+
+def turn_to(window, name):
+    """Click the tab of that name, over the pages or beside them."""
+    bar, index = next(
+        (tabs.tabBar(), index)
+        for tabs in window.findChildren(QTabWidget)
+        for index in range(tabs.count())
+        if tabs.tabText(index) == name
+    )
+    QTest.mouseClick(bar, Qt.MouseButton.LeftButton, pos=bar.tabRect(index).center())
+    assert bar.currentIndex() == index
+
+
+def choose(choice, value):
+    """Step through a drop-down list with the keyboard."""
+    assert choice.isVisible()
+    assert choice.isEnabled()
+    start = choice.currentIndex()
+    with_signals = choice.blockSignals(True)
+    choice.set_value(value)
+    assert choice.value() == value
+    wanted = choice.currentIndex()
+    choice.setCurrentIndex(start)
+    choice.blockSignals(with_signals)
+    for _ in range(abs(wanted - start)):
+        QTest.keyClick(choice, Qt.Key.Key_Down if wanted > start else Qt.Key.Key_Up)
+
+
+def choose_method(window, method):
+    turn_to(window, "Method")
+    choose(window.method.method, method)
+
+
+def dialog_of(qtbot, window, kind):
+    def shown():
+        return [dialog for dialog in window.findChildren(kind) if dialog.isVisible()]
+
+    wait(qtbot, shown)
+    return shown()[0]
+
+
+def give_path(qtbot, window, path):
+    dialog = dialog_of(qtbot, window, QFileDialog)
+    dialog.setDirectory(str(path.parent))
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(path.name)
+    dialog.accept()
+
+
+def finished_result(qtbot, window):
+    """Wait until the maps show a saved result and nothing runs, and return it."""
+
+    def settled():
+        opened = window.selection.opened
+        idle = not (window.runs.active or window.selection.loading)
+        return idle and opened and opened.result and window.maps.result is opened.result
+
+    wait(qtbot, settled)
+    return window.maps.result
+
+
+def press_and_await_entry(qtbot, window, button):
+    before = window.selection.entry
+    click(button)
+    wait(qtbot, lambda: window.selection.entry != before and not window.selection.loading)
+    return window.selection.entry
+
+
+def capture(qtbot, window):
+    return press_and_await_entry(qtbot, window, window.bar.capture)
+
+
+def drag(view, start, end):
+    """Drag the mouse between two points of a map, given in its pixels."""
+    view.grab()
+    port = view.canvas.viewport()
+    start, end = (view.canvas.mapFromScene(view.view_box.mapViewToScene(QPointF(*p))) for p in (start, end))
+    QTest.mouseMove(port, start)
+    QTest.mousePress(port, Qt.MouseButton.LeftButton, pos=start)
+    for point in ((start + end) / 2, end):
+        QTest.qWait(30)  # pyqtgraph drops moves that come faster than 100 a second
+        QTest.mouseMove(port, point)
+    QTest.mouseRelease(port, Qt.MouseButton.LeftButton, pos=end)
