@@ -231,9 +231,13 @@ class MainWindow(QMainWindow):
             self.hologram.region_box.button.click()
 
     def _edit_optics(self) -> None:
-        if opened := self.selection.opened:
-            dialog = OpticsDialog(self, f"Optics of {entry_name(opened.entry)}", self.selection.optics)
-            dialog.accepted.connect(
-                lambda: self.selection.entry == opened.entry and self.selection.set_optics(dialog.rig())
-            )
-            open_dialog(dialog)
+        if (opened := self.selection.opened) is None:
+            return
+
+        def take() -> None:
+            if self.selection.entry == opened.entry:  # a new capture may have arrived meanwhile
+                self.selection.set_optics(dialog.rig())
+
+        dialog = OpticsDialog(self, f"Optics of {entry_name(opened.entry)}", self.selection.optics)
+        dialog.accepted.connect(take)
+        open_dialog(dialog)

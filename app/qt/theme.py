@@ -64,6 +64,10 @@ QComboBox::down-arrow {{ image: url("{(ICONS / "chevron.svg").as_posix()}"); wid
 QCheckBox::indicator {{
     width: 13px; height: 13px; border: 1px solid {DISABLED}; border-radius: 3px; background: {BACKGROUND};
 }}
+QRadioButton::indicator {{
+    width: 12px; height: 12px; border: 1px solid {MUTED}; border-radius: 7px; background: {BACKGROUND};
+}}
+QRadioButton::indicator:checked {{ width: 6px; height: 6px; border: 4px solid {ACCENT}; }}
 QCheckBox::indicator:checked {{
     background: #2272b8; border-color: #2272b8; image: url("{(ICONS / "tick.svg").as_posix()}");
 }}

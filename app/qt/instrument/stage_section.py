@@ -57,4 +57,9 @@ class StageSection(Section):
 
     def _home(self) -> None:
         question = "Homing drives the stage to the end of its travel. Is the way clear?"
-        confirm(self, question, "Home", lambda: self.isEnabled() and self._rig.command(self._stage.home()))
+        confirm(
+            self,
+            question,
+            "Home",
+            lambda: self._rig.command(self._stage.home()) if self.isEnabled() else None,
+        )

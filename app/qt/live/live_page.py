@@ -78,7 +78,7 @@ class LivePage(QWidget):
         for name, choice in self.view_buttons.items():
             choice.setCheckable(True)
             group.addButton(choice)
-            choice.toggled.connect(lambda on, name=name: on and self._choose_view(name))
+            choice.toggled.connect(lambda on, name=name: self._choose_view(name) if on else None)
         self.crosshair.setCheckable(True)
         for index, hair in enumerate(self._hairs):
             hair.hide()
@@ -136,8 +136,8 @@ class LivePage(QWidget):
             self._jobs,
             self._rig.station.newest,
             settings,
-            newest(self, lambda live: solving is self._solving and self._show_result(live)),
-            queued(self, lambda error: solving is self._solving and self._show_failure(error)),
+            newest(self, lambda live: self._show_result(live) if solving is self._solving else None),
+            queued(self, lambda error: self._show_failure(error) if solving is self._solving else None),
         )
 
     def _choose_view(self, view: str) -> None:

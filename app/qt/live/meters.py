@@ -12,7 +12,7 @@ from app.qt.widgets.plots import Plot
 from app.work.live import Meters
 
 _COLOURS = {"R": DANGER, "G": GOOD, "B": ACCENT, "Mono": TEXT}
-_TOO_MUCH_CLIPPED = 0.001
+_TOO_MUCH_CLIPPED = 0.005
 
 
 class MeterStrip(QWidget):

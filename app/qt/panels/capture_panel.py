@@ -31,8 +31,10 @@ class CapturePanel(QWidget):
         self._rig, self._preferences = rig, preferences
         self._recording: Path | None = None
         self.root = Path(preferences.text("captures") or captures_folder())
-        self.reconstruct_each = QCheckBox("Reconstruct it at once", checked=True)
-        self.show_each = QCheckBox("Turn to its maps", checked=True)
+        self.reconstruct_each = QCheckBox("Reconstruct it at once")
+        self.show_each = QCheckBox("Turn to its maps")
+        self.reconstruct_each.setChecked(True)
+        self.show_each.setChecked(True)
         self.folder = Line(str(self.root), "muted")
         self.distances = QuantityField(
             "", 2, 8, value=2, decimals=0, tip="Frames, counting the one from here"

@@ -42,7 +42,8 @@ class CapturesList(QWidget):
         self._hint = Label("Press Capture,\nor drop a hologram here.", "muted")
         QVBoxLayout(self.list).addWidget(self._hint, alignment=Qt.AlignmentFlag.AlignCenter)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.notes = QPlainTextEdit(placeholderText="Notes", tabChangesFocus=True, enabled=False)
+        self.notes = QPlainTextEdit(placeholderText="Notes", tabChangesFocus=True)
+        self.notes.setAcceptDrops(False)  # a dropped file is to be opened
         self.notes.setFixedHeight(62)
         self.notes.setToolTip("Saved in the capture's file as you type")
         self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
@@ -88,7 +89,7 @@ class CapturesList(QWidget):
         watch(
             self,
             worker.submit(lambda: summarise(entry) if entry in self._items else None),
-            lambda summary: summary and self._take(entry, summary),
+            lambda summary: self._take(entry, summary) if summary else None,
             lambda error: self._mark_unreadable(entry, error),
         )
 

@@ -42,7 +42,7 @@ class MethodPanel(QWidget):
         self.sample = Choice(_SAMPLES, "Say what you know about the sample; the first suits any")
         self.seed = QuantityField("", 0, 2**32 - 1, decimals=0, tip="The same seed gives the same result")
         self.repeats = QuantityField("", 1, MOST_REPEATS, decimals=0, tip="More than one adds a spread map")
-        self.prior = PathField("default", "A diffusers folder, or the authors' .pt file")
+        self.prior = PathField("default", "A diffusers folder, or the authors' .pt file", folders_too=True)
         self.device = Choice({"": "GPU if there is one", "cpu": "CPU"})
         self.region, self.distance = Label(), Label()
         self.draw_region = button("Draw…", tip="Drag a region on the hologram")

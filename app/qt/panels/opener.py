@@ -47,14 +47,14 @@ class ImageDialog(OpticsDialog):
                 ("background", "No sample, both arms open"),
             )
         }
-        self.left.addRow("Page", self.page)
-        self.left.addRow("Variable", self.variable)
-        self.left.setRowVisible(self.page, False)
-        self.left.setRowVisible(self.variable, path.suffix.lower() == ".mat")
-        self.left.addRow(heading := Label("CALIBRATION FRAMES", "heading"))
+        self.recording.addRow("Page", self.page)
+        self.recording.addRow("Variable", self.variable)
+        self.recording.setRowVisible(self.page, False)
+        self.recording.setRowVisible(self.variable, path.suffix.lower() == ".mat")
+        self.recording.addRow(heading := Label("CALIBRATION FRAMES", "heading"))
         heading.setContentsMargins(0, 8, 0, 0)
         for name, field in self.frames.items():
-            self.left.addRow(name.capitalize(), field)
+            self.recording.addRow(name.capitalize(), field)
 
     def use(self, rig: Rig) -> None:
         dark, flat, background = (field.path() for field in self.frames.values())
@@ -87,7 +87,7 @@ class ImageDialog(OpticsDialog):
         self.ok.setEnabled(True)
         self.message.setText(describe(error))
         if isinstance(error, NeedsPage):
-            self.left.setRowVisible(self.page, True)
+            self.recording.setRowVisible(self.page, True)
             self.page.set_limits(1, error.pages)
             self.message.setText(f"{self._path.name} has {error.pages} pages; say which is the hologram.")
 

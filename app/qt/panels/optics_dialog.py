@@ -45,7 +45,7 @@ class OpticsDialog(QDialog):
             for _ in range(2)
         ]
         self.bayer = Choice({"": "None: mono or RGB", **{pattern: pattern for pattern in BAYER_PATTERNS}})
-        self.depth = QuantityField("bit", 8, 32, decimals=0, blank="from the file")
+        self.bits = QuantityField("bit", 8, 32, decimals=0, blank="from the file")
         self.crosstalk = Label("Not given", "muted")
         self.message = Label(role="danger", wrap=True)
         self.ok = button("OK", self.accept, role="primary")
@@ -67,11 +67,11 @@ class OpticsDialog(QDialog):
             ("Reference arm", row(*self.ratios)),
             ("Thickness range", row(*self.range)),
             ("Bayer order", self.bayer),
-            ("Bit depth", self.depth),
+            ("Bit depth", self.bits),
             ("Crosstalk", self.crosstalk),
         ):
             more.form.addRow(label, field)
-        self.left = needed.form
+        self.recording = needed.form
         halves = QHBoxLayout()
         halves.addWidget(needed, 1)
         halves.addWidget(more, 1)
@@ -103,7 +103,7 @@ class OpticsDialog(QDialog):
             (self.range, rig.thickness_range_m or ()),
             ([self.pixel, self.distance], (rig.sensor_pitch_m, rig.distance_m)),
             ([self.magnification, self.index], (rig.magnification, rig.medium_index)),
-            ([self.aperture, self.depth], (rig.numerical_aperture, rig.bit_depth)),
+            ([self.aperture, self.bits], (rig.numerical_aperture, rig.bit_depth)),
         ):
             for field, value in zip(fields, (*values, None, None), strict=False):
                 field.set_si(value)
@@ -114,14 +114,14 @@ class OpticsDialog(QDialog):
     def rig(self) -> Rig:
         required = {"wavelength": self.first, "camera pixel": self.pixel, "distance": self.distance}
         if missing := [name for name, field in required.items() if field.optional_si() is None]:
-            raise InputError(f"Give the {' and the '.join(missing)}.")
+            raise InputError(f"Still to give: {', '.join(missing)}.")
         wavelengths_m = _given(self.first, self.second)
         ratios, ends_m = _given(*self.ratios[: len(wavelengths_m)]), _given(*self.range)
         if len(ratios) not in (0, len(wavelengths_m)):
             raise InputError("Give the reference arm's ratio for both wavelengths, or for neither.")
         if len(ends_m) == 1:
             raise InputError("Give both ends of the thickness range, or neither.")
-        base, depth = self._base, self.depth.optional_si()
+        base, depth = self._base, self.bits.optional_si()
         return Rig(
             wavelengths_m,
             self.pixel.si(),

@@ -15,6 +15,7 @@ from app.qt.widgets.focus_bar import FocusBar
 from app.qt.widgets.map_view import MapView, auto_levels, link_views, zoom_buttons
 from app.qt.widgets.region_box import RegionBox
 from app.qt.widgets.verdict import NOT_QUANTITATIVE, Verdict
+from app.work.day import Opened
 from app.work.jobs import JobQueue
 from app.work.pictures import Picture, Refocuser, raw_picture
 from app.work.solving import find_distance_m, with_optics
@@ -89,7 +90,7 @@ class HologramPage(QWidget):
         watch(
             self,
             self._pending,
-            lambda pictures: opened.entry == self._selection.entry and self._show(pictures, capture, optics),
+            lambda pictures: self._show(pictures, opened, optics),
             lambda error: self.verdict.say(describe(error), "danger"),
         )
 
@@ -99,9 +100,11 @@ class HologramPage(QWidget):
             self._refocuser = made_for, Refocuser(with_optics(capture, optics), region)
         return self._refocuser[1].pictures(capture.frames[0].pixels, optics.distance_m)
 
-    def _show(self, pictures: list[Picture], capture: Capture, optics: Rig) -> None:
+    def _show(self, pictures: list[Picture], opened: Opened, optics: Rig) -> None:
+        if opened.entry != self._selection.entry:
+            return
         self.refocused_at_m = optics.distance_m
-        self.refocused.show_picture(pictures[self.kind.value()], capture.name)
+        self.refocused.show_picture(pictures[self.kind.value()], opened.capture.name)
         self.verdict.say(f"{NOT_QUANTITATIVE} Reconstruct uses this distance and this region.")
 
     def _search_focus(self) -> Future[float] | None:

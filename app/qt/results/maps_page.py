@@ -132,7 +132,9 @@ class MapsPage(QWidget):
             self.chooser.set_choices(listed)
         if not self.chooser.view().isVisible():
             self.chooser.set_value(key)
-        waiting = "Reconstructing…" if run else "No result yet. Press Reconstruct."
+        waiting = "No result yet. Press Reconstruct."
+        if run:
+            waiting = "Reconstructing…" if run is self._runs.active[0] else "Waiting in the queue…"
         self._placeholder.setText(f"{opened.capture.name}\n\n{waiting}")
         self._take(others.get(key, opened.result), opened, key)
 

@@ -18,11 +18,13 @@ class Player(QWidget):
         self._selection = selection
         self.play = button("", icon_name="play", tip="Play or pause the time-lapse", role="flat")
         self.play.setCheckable(True)
-        self.slider = QSlider(Qt.Orientation.Horizontal, minimumWidth=160)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMinimumWidth(160)
         self.place = Label()
         self.account = Line()
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 4, 10, 4)
+        layout.setSpacing(12)
         for widget in (self.play, self.slider, self.place, self.account):
             layout.addWidget(widget, int(widget is self.slider))
         self._clock = QTimer(self, interval=_FRAME_MS)

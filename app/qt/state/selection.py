@@ -48,8 +48,8 @@ class Selection(QObject):
         watch(
             self,
             pending,
-            lambda opened: pending is self._pending and self._take(opened),
-            lambda error: pending is self._pending and self._fail(error),
+            lambda opened: self._take(opened) if pending is self._pending else None,
+            lambda error: self._fail(error) if pending is self._pending else None,
         )
         self.asked.emit(entry)
 

@@ -31,14 +31,22 @@ def choose_path(
 class PathField(QLineEdit):
     """A path to type, paste or browse for. Empty is None."""
 
-    def __init__(self, blank: str, caption: str, kinds: str = "") -> None:
+    def __init__(self, blank: str, caption: str, kinds: str = "", folders_too: bool = False) -> None:
         super().__init__()
         self.setPlaceholderText(blank)
         self.setToolTip(caption)
-        browse = self.addAction(icon("folder-open-outline"), QLineEdit.ActionPosition.TrailingPosition)
-        browse.triggered.connect(
-            lambda: choose_path(self, caption, lambda path: self.setText(str(path)), kinds=kinds)
-        )
+        ways = [("file-outline", "Choose a file", QFileDialog.FileMode.ExistingFile)]
+        ways += [("folder-outline", "Choose a folder", QFileDialog.FileMode.Directory)] * folders_too
+        for picture, tip, mode in ways:
+            browse = self.addAction(icon(picture), QLineEdit.ActionPosition.TrailingPosition)
+            browse.setToolTip(tip)
+            browse.triggered.connect(
+                lambda _=False, mode=mode: choose_path(self, caption, self._take, kinds=kinds, mode=mode)
+            )
+
+    def _take(self, path: Path) -> None:
+        self.setText(str(path))
+        self.editingFinished.emit()
 
     def path(self) -> Path | None:
         text = self.text().strip().strip('"')  # Windows copies paths with quotes

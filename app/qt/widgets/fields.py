@@ -26,7 +26,7 @@ class QuantityField(QDoubleSpinBox):
     ) -> None:
         super().__init__()
         self._scale = SI_PER_UNIT[unit]
-        self._blank = blank
+        self._blank = f"{blank} ({unit})" if blank and unit else blank
         self._exact: float | None = None
         self._refused = False
         locale = QLocale.c()
@@ -36,7 +36,7 @@ class QuantityField(QDoubleSpinBox):
         self.setLocale(locale)
         self.setDecimals(decimals)
         self.setSuffix(f" {unit}" if unit else "")
-        self.setSpecialValueText(blank or "")
+        self.setSpecialValueText(self._blank or "")
         self.setSingleStep(step / self._scale if step else 1.0)
         self.setKeyboardTracking(False)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)

@@ -23,7 +23,9 @@ class FocusBar(QWidget):
         super().__init__()
         self._search, self._recorded_m = search, 1e-3
         self._searching: Future[float] | None = None
-        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=0, maximum=2 * _STEPS, pageStep=50)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, 2 * _STEPS)
+        self.slider.setPageStep(_STEPS // 20)
         self.slider.setToolTip("Refocus numerically. The stage does not move.")
         self.field = QuantityField("mm", -1, 1, decimals=5, step=1e-5, tip="The distance to refocus over")
         self.autofocus = button(

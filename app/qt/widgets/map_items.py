@@ -7,7 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform
+from PySide6.QtGui import QBrush, QColor, QImage, QPainter, QPaintEvent, QTransform, qRgb
 from PySide6.QtWidgets import QWidget
 
 from app.qt.theme import BACKGROUND, MUTED
@@ -38,7 +38,7 @@ class MapImage(pg.GraphicsObject):  # type: ignore[misc]
         if values.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
             values = values.astype(np.float32)
         self._bytes = cv2.addWeighted(values, gain, values, 0, -gain * levels[0], dtype=cv2.CV_8U)
-        self._table = [] if table is None else (table @ [1 << 16, 1 << 8, 1] | 0xFF << 24).tolist()
+        self._table = [] if table is None else [qRgb(*colour) for colour in table.tolist()]
         # The mean of +π and −π is not 0, so a scale whose ends meet is never averaged.
         self._cyclic = table is not None and np.allclose(table[0], table[-1], atol=16)
         self._extent, self._mosaic, self._drawn = extent, mosaic, None

@@ -48,7 +48,7 @@ def test_a_real_hologram_asks_for_its_optics_and_is_reconstructed(qtbot, window,
     give_path(qtbot, window, source)
     dialog = dialog_of(qtbot, window, ImageDialog)
     click(dialog.ok)
-    assert dialog.message.text() == "Give the wavelength and the camera pixel and the distance."
+    assert dialog.message.text() == "Still to give: wavelength, camera pixel, distance."
     for field, text in ((dialog.first, "532"), (dialog.pixel, "6,5"), (dialog.distance, "10")):
         type_into(field, text)
     assert [field.text() for field in (dialog.first, dialog.pixel, dialog.distance)] == [
