@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QTabWidget, QWidget
 
 from app.profiles import Profile
 from app.qt.errors import confirm
@@ -130,6 +130,8 @@ class MainWindow(QMainWindow):
         self._preferences.save_geometry(self)
         self.hide()
         self.rig.station.stop()
+        for dialog in self.findChildren(QDialog):
+            dialog.reject()  # the wizard's thread may be waiting for an answer
         self.live.shut_down()
         self.rig.close()
         self.runs.close()

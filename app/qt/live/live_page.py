@@ -152,6 +152,7 @@ class LivePage(QWidget):
 
     def _forget(self) -> None:
         self.capture, self._offset_m = None, 0.0
+        self.region_box.set_region(None)
         for view in self.views:
             view.clear()
             view.set_title("")

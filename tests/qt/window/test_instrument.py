@@ -3,12 +3,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QInputDialog, QMessageBox
 
-from app.profiles import last_profile, load_profile, profile_names, save_profile
+from app.profiles import Profile, last_profile, load_profile, profile_names, save_profile
 from app.qt.devices import DeviceDialog
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.wizard import CalibrationWizard
+from drivers.setup import CameraSetup, Devices
 from recon.files.capture_file import read_capture
-from tests.qt.fixtures import answer_yes, click, take_error, type_into
+from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, take_error, type_into
 from tests.qt.window.driving import (
     capture,
     choose,
@@ -146,6 +147,38 @@ def test_recording_the_background_opens_the_wizard_there_and_cancel_keeps_the_ol
     QTest.keyClick(wizard, Qt.Key.Key_Escape)
     wait(qtbot, window.bar.capture.isEnabled)
     assert window.rig.profile is before
+
+
+def test_quitting_ends_a_wizard_that_waits_for_an_answer(qtbot, open_window):
+    window = open_window()
+    click(window.instrument.background.record)
+    wizard = dialog_of(qtbot, window, CalibrationWizard)
+    click(wizard.start_button)
+    wait(qtbot, wizard.done_button.isVisible)
+    with qtbot.waitSignal(wizard.finished, timeout=PATIENCE_MS):
+        window.shut_down()
+
+
+def test_a_region_does_not_follow_to_another_rig(qtbot, open_window):
+    save_profile(small_profile("Smaller", shape=(64, 64)))
+    window = open_window()
+    choose_method(window, "backprop")
+    click(window.live.region_box.button)
+    capture(qtbot, window)
+    choose(window.bar.rigs.profile, "Smaller")
+    wait(qtbot, lambda: window.rig.profile.name == "Smaller" and window.bar.capture.isEnabled())
+    capture(qtbot, window)
+    assert finished_result(qtbot, window).trusted.shape == (64, 64)
+
+
+def test_a_missing_camera_says_what_is_wrong_and_leaves_open_in_reach(qtbot, open_window, tmp_path):
+    camera = CameraSetup("genicam", producer=str(tmp_path / "missing.cti"))
+    window = open_window(Profile("Bench", small_profile().rig, Devices(camera, stage=None, lasers=())))
+    wait(qtbot, window.instrument.devices.reconnect.isVisible)
+    assert "missing.cti" in window.instrument.devices.lines[0].text()
+    assert (window.bar.capture.isEnabled(), window.bar.open.isEnabled()) == (False, True)
+    assert not window.bar.rigs.badge.isVisible()
+    assert window.instrument.width() <= window.side.width()
 
 
 def test_rigs_are_made_changed_chosen_and_deleted(qtbot, open_window):
