@@ -1,0 +1,59 @@
+"""DIDH-Net (Bai et al., Photonics Research 9, 2501, 2021): an untrained decoder as the prior."""
+
+import math
+from functools import cache
+
+import torch
+
+from recon.errors import InputError
+from recon.model.observation import Observation
+from recon.settings import Settings
+from recon.solvers import cs
+from recon.solvers.didh_net import published, quick
+from recon.solvers.didh_net.decoder import Decoder
+from recon.solvers.estimate import Estimate, Step, Steps, staged
+from recon.solvers.networks.scene import Scene
+from recon.solvers.networks.start import good_start, start_seconds
+from recon.solvers.timing import Problem, round_trip_seconds, seconds_for
+
+_STAGE = "Fitting the decoder"
+_START_SHARE = 0.5
+
+
+def didh_net(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
+    generator = torch.Generator().manual_seed(settings.seed)
+    colours = len(observation.wavenumbers)
+    if settings.preset == "paper":
+        if settings.sample == "absorbing":
+            raise InputError(
+                "DIDH-Net as published finds only phase; use its default preset for an absorbing sample."
+            )
+        work = published.fit_as_published(cs.refocused(observation, "phase"), generator)
+        estimate = yield from staged(work, _STAGE, 0, 1, 2 * colours * published.STEPS)
+    else:
+        first = yield from good_start(observation, settings, _START_SHARE)
+        scene = Scene(first, settings.sample)
+        estimate = yield from staged(
+            quick.fit_quickly(scene, generator), _STAGE, _START_SHARE, 1, quick.MOST_STEPS
+        )
+    yield Step(1, _STAGE, lambda: estimate)
+
+
+@cache
+def _seconds_per_pixel(channels: int, device: torch.device) -> float:
+    """Time a decoder too large for the CPU's caches, as real ones are."""
+    side = math.isqrt(2**22 * (1 if device.type == "cpu" else 8) // channels) // 32 * 32
+    decoder = Decoder((side, side), channels, published.DOUBLINGS, 1, torch.Generator()).to(device)
+    return seconds_for(lambda: decoder().sum().backward(), device) / side**2
+
+
+def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:
+    physics_s = 3 * round_trip_seconds(problem, device)
+    if settings.preset == "paper":
+        return published.STEPS * (
+            physics_s + math.prod(problem[1:]) * _seconds_per_pixel(published.CHANNELS, device)
+        )
+    decoder_s = math.prod(side + 128 for side in problem[2:]) / 4 * _seconds_per_pixel(quick.CHANNELS, device)
+    return start_seconds(problem, settings, device) + (quick.LEAST_STEPS + quick.MOST_STEPS) / 2 * (
+        physics_s + decoder_s
+    )

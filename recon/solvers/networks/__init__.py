@@ -1,0 +1,1 @@
+"""What DIDH-Net and PadDH share: where they begin, and the maps that their networks work on."""

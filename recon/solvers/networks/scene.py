@@ -1,0 +1,114 @@
+"""The real maps that a network works on, and the fields that they stand for.
+
+| Sample                      | Maps, all zero on the ground                            |
+|-----------------------------|---------------------------------------------------------|
+| absorbing                   | each colour's amplitude − 1                             |
+| phase                       | the unwrapped phase of the longest wavelength           |
+| mixed                       | that phase, and each colour's amplitude − 1             |
+| mixed, one colour, from cs  | the field − 1, real and imaginary: dark parts lack a phase |
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from recon.model.forward import Loss, phasor
+from recon.model.observation import Observation
+from recon.solvers.estimate import Estimate
+from recon.solvers.networks.start import SEARCHED, beside_jumps
+from recon.solvers.thickness import nearest_fringe
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    start: Estimate
+    sample: str
+
+    @property
+    def observation(self) -> Observation:
+        return self.start.model.observation
+
+    @property
+    def _searched(self) -> bool:
+        return self.start.details.get("start") == SEARCHED
+
+    @property
+    def holds_phase(self) -> bool:
+        """Whether the first map is the unwrapped phase."""
+        return self.sample == "phase" or (
+            self.sample == "mixed" and (self._searched or len(self.start.fields) == 2)
+        )
+
+    @cached_property
+    def first_maps(self) -> Tensor:
+        """The start, as (map, y, x) on the canvas."""
+        fields, phase = self.start.fields, self.start.phase[None]
+        if self.sample == "absorbing":
+            return fields.real - 1
+        if self.sample == "phase":
+            return phase
+        if not self.holds_phase:
+            return torch.cat([fields.real - 1, fields.imag])
+        amplitude = fields.abs() - 1
+        return torch.cat([phase, amplitude * ~beside_jumps(phase[0]) if self._searched else amplitude])
+
+    @cached_property
+    def _per_radian(self) -> Tensor:
+        nominal = self.observation.wavenumbers
+        per_radian: Tensor = torch.where(
+            nominal > 1, nominal * self.start.details.get("dispersion", 1.0), nominal
+        )
+        return per_radian
+
+    @cached_property
+    def _mixing(self) -> Tensor | float:
+        """What a sheer edge does to the pixels that it runs through; it is kept as the search found it."""
+        if not self._searched:
+            return 1.0
+        return torch.where(
+            beside_jumps(self.start.phase),
+            self.start.fields * phasor(-self._per_radian * self.start.phase),
+            1,
+        )
+
+    def fields(self, maps: Tensor) -> Tensor:
+        if self.holds_phase:
+            clear = phasor(self._per_radian * maps[0]) * self._mixing
+            return clear if len(maps) == 1 else clear * (1 + maps[1:])
+        if self.sample == "absorbing":
+            return torch.complex(1 + maps, torch.zeros_like(maps))
+        return torch.complex(1 + maps[:1], maps[1:])
+
+    def gradient(self, maps: Tensor, loss: Loss) -> tuple[Tensor, Tensor]:
+        """Return the loss of the hologram that these maps would give, and its gradient by them."""
+        maps = maps.detach().requires_grad_()
+        fields = self.fields(maps)
+        self.start.model.bench = self.start.bench
+        found = self.start.model.gradient(fields.detach(), loss)
+        return found.loss, torch.autograd.grad(fields, maps, found.fields)[0]
+
+    def axes(self, channels: int) -> Tensor:
+        """Return orthonormal (plane, map) weights that turn the maps into a picture.
+
+        Photographs vary most in brightness, and their colour changes where the brightness does. So the
+        maps' main component becomes the brightness, and the others tint it: one pass serves them all.
+        """
+        seen = self.observation.canvas.crop(self.first_maps).flatten(1)
+        main_first: Tensor = torch.linalg.eigh(seen @ seen.T / seen.shape[1]).eigenvectors.flip(1).T
+        # Maps that rise together should brighten the picture.
+        main_first = main_first * torch.where(main_first.sum(1, keepdim=True) < 0, -1, 1)
+        if channels == 1:
+            return main_first
+        colours = seen.new_tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]])[: len(seen)]
+        return torch.nn.functional.normalize(colours).T @ main_first
+
+    def estimate(self, maps: Tensor) -> Estimate:
+        if self.sample == "absorbing":
+            return replace(
+                self.start, fields=self.fields(maps.clamp_min(-1)), phase=torch.zeros_like(maps[0])
+            )
+        fields = self.fields(maps)
+        phase = maps[0] if self.holds_phase else nearest_fringe(fields, self.start.phase, self.observation)
+        return replace(self.start, fields=fields, phase=phase)

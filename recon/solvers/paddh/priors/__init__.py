@@ -1,0 +1,1 @@
+"""Pretrained diffusion networks: finding them, loading them, and running them on tiles."""
