@@ -188,6 +188,13 @@ def test_numerical_focus_confirms_the_distance_or_shows_the_disagreement(error_m
     assert session.profile.rig.distance_m == 8e-3
 
 
+def test_a_sample_that_cannot_check_the_distance_leaves_the_stages_value_with_a_warning(monkeypatch):
+    with sitting(known_profile(shape=SMALL)) as session:
+        with_sample(session, "empty", monkeypatch)
+        assert do(session, "distance", distance_m=6e-3).warning
+    assert session.profile.rig.distance_m == 6e-3
+
+
 def test_without_a_stage_numerical_focus_sets_the_distance():
     profile = hidden_profile(distance_m=7e-3)
     with sitting(replace(profile, devices=replace(profile.devices, stage=None))) as session:

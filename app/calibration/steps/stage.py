@@ -111,18 +111,29 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     session.light()
     view = session.mean_frame(bursts=1)
     session.report(0.5, "Focusing numerically", None)
-    from recon.focus import find_focus  # loads torch
+    from recon.focus import TooSmooth, find_focus  # loads torch
 
-    focus = find_focus(Capture(replace(rig, reference_ratio=()), (Frame(view.pixels),), dark))
+    session.sample_view = view
+    hologram = laser_pictures("Hologram", laser_planes(view.pixels, rig, dark), rig)[:1]
+    stated = f"The stage gives {rig.distance_m * 1e3:.3f} mm"
+    try:
+        focus = find_focus(Capture(replace(rig, reference_ratio=()), (Frame(view.pixels),), dark))
+    except TooSmooth:
+        if not session.instrument.stage:
+            raise
+        session.keep(
+            "distance", Finding(f"{stated}.", "This sample has no detail sharp enough to check it."), rig
+        )
+        return Evidence(pictures=hologram)
     gap_m, warning = focus.distance_m - rig.distance_m, ""
-    marks = {"Sharpest": focus.distance_m * 1e3}
+    marks = {"Numerical": focus.distance_m * 1e3}
     if session.instrument.stage:
         marks["Stage"] = rig.distance_m * 1e3
         summary = (
-            f"The stage gives {rig.distance_m * 1e3:.3f} mm and numerical focus "
-            f"{focus.distance_m * 1e3:.3f} mm, a difference of {gap_m * 1e6:+.0f} µm."
+            f"{stated} and numerical focus {focus.distance_m * 1e3:.3f} mm, "
+            f"a difference of {gap_m * 1e6:+.0f} µm."
         )
-        if abs(gap_m) > max(AGREEMENT * abs(rig.distance_m), depth_of_focus_m(rig) / 4):
+        if abs(gap_m) > max(AGREEMENT * abs(rig.distance_m), depth_of_focus_m(rig) / 2):
             warning = (
                 "They disagree, and the stage's value is used. Scan again if the sample was refocused; "
                 "otherwise check the pixel size, the wavelengths and that the sample has sharp edges."
@@ -130,10 +141,10 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     else:
         rig = replace(rig, distance_m=focus.distance_m)
         summary = f"Numerical focus gives {focus.distance_m * 1e3:.3f} mm, which is now the working distance."
+        if not focus.sharp:
+            warning = "This sample has little sharp detail, so the distance may be several percent off."
     session.keep("distance", Finding(summary, warning, {"numerical_distance_m": focus.distance_m}), rig)
-    session.sample_view = view
     curve = Curve("", None, np.asarray(focus.distances_m) * 1e3, focus.scores)
-    hologram = laser_pictures("Hologram", laser_planes(view.pixels, rig, dark), rig)[:1]
     return Evidence(Chart("Distance (mm)", "Focus score", [curve], marks), hologram)
 
 
