@@ -49,6 +49,9 @@ def check_exports(duoholo, capture):
         output(duoholo, "export", capture, "--to", file, "--overwrite")
         expect(file.stat().st_size > 1000, f"{file} is nearly empty.")
     output(duoholo, "export", capture, "--map", "height", "--indices", "1.5,1", "--to", "height.x3p")
+
+
+def check_thickness(duoholo, capture):
     output(duoholo, "profile", capture, "--from", "128,256", "--to", "384,256", "--out", "profile.csv")
     rows = [line.split(",") for line in Path("profile.csv").read_text().splitlines()[1:]]
     peak_nm = max(float(row[1]) for row in rows if row[1])
@@ -112,6 +115,7 @@ def main():
             check_commands(duoholo)
             if sys.platform == "linux":
                 check_window(duoholo, folder / "home")
+            check_thickness(duoholo, "lens.h5")
         finally:
             os.chdir(ROOT)
     print("The installed copy works.")
