@@ -63,7 +63,9 @@ class Capture:
     def require_signal(self) -> None:
         """Refuse to reconstruct frames that hold no picture. They can still be stored and looked at."""
         for frame in self.frames:
-            finite = frame.pixels[np.isfinite(frame.pixels)] if frame.pixels.dtype.kind == "f" else frame.pixels
+            finite = (
+                frame.pixels[np.isfinite(frame.pixels)] if frame.pixels.dtype.kind == "f" else frame.pixels
+            )
             if not finite.size:
                 raise InputError("The hologram holds no numbers: every pixel is NaN.")
             if finite.max() <= 0:

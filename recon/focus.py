@@ -1,39 +1,140 @@
 """Numerical focus, for clear and absorbing samples alike."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import ndimage, signal
+from torch import Tensor
 
-from recon.capture import Capture
+from recon.capture import Capture, is_rgb
+from recon.errors import DuoHoloError
+from recon.model.arm import possible_benches
 from recon.model.device import pick_device
-from recon.model.forward import phasor, squared_modulus
-from recon.model.observation import observe
-from recon.model.propagate import axial_per_m
+from recon.model.filters import blur
+from recon.model.forward import ForwardModel, phasor, squared_modulus
+from recon.model.observation import Observation, observe, surroundings
+from recon.model.propagate import axial_per_m, fresnel_px
+from recon.model.rings import Focus, ring_focus
 from recon.settings import Region
+from recon.solvers.estimate import finish
+from recon.solvers.fields import FieldSettings, fit_fields
+
+__all__ = ["Focus", "TooSmooth", "find_focus"]
+
+_WINDOW_PX, _WINDOW_FRINGES = 512, 24
+_AGREEMENT = 0.07
+_TWIN_FREE = FieldSettings(50, 0.03, momentum=0.9)
 
 
-@dataclass(frozen=True, eq=False)
-class Focus:
-    distance_m: float
-    distances_m: NDArray[np.float64]
-    scores: NDArray[np.float64]
-    """Highest in focus."""
+class TooSmooth(DuoHoloError):
+    """The hologram does not show its distance."""
 
 
 def find_focus(capture: Capture, region: Region | None = None, device: str | None = None) -> Focus:
-    """Search within a factor of two of the rig's distance."""
-    seen = observe(capture, region or Region(0, 0, *capture.shape[::-1]), pick_device(device))
-    planes = seen.planes[0]
-    spectrum = torch.fft.fft2(planes - planes.mean((1, 2), keepdim=True))
-    axial = axial_per_m(seen.canvas.seen, seen.pitch_m, seen.rig, seen.device)
-    spectrum, axial = spectrum * axial.isfinite(), axial.nan_to_num()
+    """Search within a factor of two of the hologram's stated distance, in `region` or the busiest part.
 
-    def score(distance_m: float) -> float:
-        power = squared_modulus(torch.fft.ifft2(spectrum * phasor((-2 * np.pi * distance_m * axial).float())))
-        return float(power.square().mean())
+    Sharp detail gives the distance by its rings. A strong, rounded object such as a bead does not, and is
+    sharpest at its own focal spot; it is in focus where it only takes light away.
+    """
+    surroundings(capture, region)  # refuses a region beyond the frame
+    capture = replace(capture, frames=capture.frames[:1])
+    seen = observe(capture, region or _busiest(capture), pick_device(device))
+    seen = seen.binned(seen.spare_binning)
+    rings = ring_focus(seen)
+    if rings.sharp:
+        return rings
+    focus = _sharpest(seen)
+    for span in (0.3, 0.08):
+        focus = _most_passive(replace(seen, distances_m=(focus.distance_m,)), span)
+    # Rings too few to stand alone still correct this. Passivity reads short at edges, where the rings are
+    # right; at rounded objects it reads long, and the rings about as much short.
+    for peak in signal.find_peaks(rings.scores, height=0.3)[0]:
+        ratio = float(rings.distances_m[peak]) / focus.distance_m
+        if abs(ratio - 1) < _AGREEMENT:
+            return replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
+    return focus
 
-    distances_m = seen.distances_m[0] * np.geomspace(0.48, 2.1, 120)
-    scores = np.array([score(z) for z in distances_m])
-    return Focus(float(distances_m[scores.argmax()]), distances_m, scores)
+
+def _busiest(capture: Capture) -> Region:
+    rows, columns = capture.shape
+    side = max(
+        _WINDOW_PX,
+        round(_WINDOW_FRINGES * fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])),
+    )
+    height, width = min(rows, side), min(columns, side)
+    pixels = capture.frames[0].pixels
+    few = (pixels[::8, ::8, 1] if is_rgb(pixels) else pixels.reshape(-1, rows, columns)[0, ::8, ::8]).astype(
+        float
+    )
+    few = np.nan_to_num(few)
+    activity = ndimage.uniform_filter(
+        np.abs(few - ndimage.uniform_filter(few, 5)), side // 10, mode="constant"
+    )
+    y, x = (8 * int(index) for index in np.unravel_index(activity.argmax(), activity.shape))
+    return Region(
+        min(max(x - width // 2, 0), columns - width),
+        min(max(y - height // 2, 0), rows - height),
+        width,
+        height,
+    )
+
+
+def _scan(
+    fields: Tensor, seen: Observation, moves_m: NDArray[np.float64], score: Callable[[Tensor], Tensor]
+) -> NDArray[np.float64]:
+    """Score the fields after carrying them back by each distance."""
+    axial = axial_per_m((fields.shape[1], fields.shape[2]), seen.pitch_m, seen.rig, seen.device)
+    spectrum, turn = torch.fft.fft2(fields) * axial.isfinite(), (-2 * math.pi * axial).nan_to_num().float()
+    return (
+        torch.stack([score(torch.fft.ifft2(spectrum * phasor(turn * move))) for move in moves_m.tolist()])
+        .double()
+        .cpu()
+        .numpy()
+    )
+
+
+def _summit_m(distances_m: NDArray[np.float64], scores: NDArray[np.float64], best: int) -> float:
+    """Place the peak between the steps by a parabola."""
+    best = min(max(best, 1), len(scores) - 2)
+    before, here, after = scores[best - 1 : best + 2]
+    offset = np.clip((after - before) / (2 * max(2 * here - before - after, 1e-12)), -1, 1)
+    return float(np.interp(best + offset, np.arange(len(scores)), distances_m))
+
+
+def _sharpest(seen: Observation) -> Focus:
+    """Return where the back-propagated gradient is most concentrated."""
+
+    def kurtosis(fields: Tensor) -> Tensor:
+        slopes = (
+            squared_modulus(fields.diff(dim=1)[:, :, 1:]) + squared_modulus(fields.diff(dim=2)[:, 1:])
+        ).sum(0)
+        return (slopes.square().mean() / slopes.mean().square().clamp_min(1e-30)).clamp_min(1).log()
+
+    seen = seen.binned(2 if seen.fresnel_px > 16 and seen.binning < 4 else 1)
+    ratios = np.geomspace(0.33, 2.2, 56)
+    distances_m = seen.distances_m[0] * ratios
+    scores = _scan(seen.planes[0] - blur(seen.planes[0], 2 * seen.fresnel_px), seen, distances_m, kurtosis)
+    peaks, found = signal.find_peaks(scores, prominence=0.04)
+    if not len(peaks):
+        raise TooSmooth("The sample shows no detail sharp enough to focus on; keep the calibrated distance.")
+    best = found["prominences"].argmax()
+    return Focus(_summit_m(distances_m, scores, peaks[best]), distances_m, scores, False)
+
+
+def _most_passive(seen: Observation, span: float) -> Focus:
+    """Remove the twin image, then find where the modulus is smoothest and least exceeds the illumination."""
+    bench = possible_benches(seen)[0]
+    fields = finish(fit_fields(ForwardModel(seen, bench), bench, _TWIN_FREE))
+
+    def passivity(there: Tensor) -> Tensor:
+        modulus = squared_modulus(seen.canvas.crop(there)).sqrt_()
+        gain, ripple = (modulus - 1.05).clamp_min_(0).mean(), (modulus - blur(modulus, 1.5)).abs_().mean()
+        return -(gain + 1e-9).log() - 3 * ripple.log()
+
+    distances_m = seen.distances_m[0] * np.exp(np.linspace(-span, span, 13))
+    scores = _scan(fields, seen, distances_m - seen.distances_m[0], passivity)
+    return Focus(_summit_m(distances_m, scores, int(scores.argmax())), distances_m, scores, False)

@@ -35,7 +35,9 @@ def _ground_rad(phase: Tensor) -> Tensor:
     return ground
 
 
-def result_from(estimate: Estimate, judgement: Judgement, rig: Rig, settings: Settings, wanted: Region) -> Result:
+def result_from(
+    estimate: Estimate, judgement: Judgement, rig: Rig, settings: Settings, wanted: Region
+) -> Result:
     seen, bench = estimate.model.observation, estimate.bench
 
     def placed(maps: Tensor) -> Tensor:
@@ -50,7 +52,9 @@ def result_from(estimate: Estimate, judgement: Judgement, rig: Rig, settings: Se
     trusted = np.zeros((wanted.height, wanted.width), bool)
     if judgement.trusted is not None:
         trusted = _on_sensor(judgement.trusted.float(), seen, wanted, "nearest").cpu().numpy() > 0
-    distances_m = [z * (1 + error) for z, error in zip(seen.distances_m, bench.placement[:, 0].tolist(), strict=True)]
+    distances_m = [
+        z * (1 + error) for z, error in zip(seen.distances_m, bench.placement[:, 0].tolist(), strict=True)
+    ]
     details = {
         "device": str(seen.device),
         "distances_m": distances_m,

@@ -78,7 +78,9 @@ def _solve_on(
         left = (now - began) * (1 / step.fraction - 1) if step.fraction > 0.02 else None
         yield Progress(step.fraction, step.stage, picture.misfit, left, picture)
     estimate = step.estimate()
-    result = result_from(estimate, judge(estimate, settings, wanted, step.fraction < 1), capture.rig, settings, wanted)
+    result = result_from(
+        estimate, judge(estimate, settings, wanted, step.fraction < 1), capture.rig, settings, wanted
+    )
     yield Progress(1, "Done", result.misfit, 0, replace(result, seconds=time.perf_counter() - began))
 
 

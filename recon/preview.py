@@ -1,7 +1,6 @@
 """The direct preview: unmixed and refocused, fast enough to follow the camera. It is not quantitative."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
 

@@ -8,25 +8,31 @@ from torch import Tensor
 
 from recon.model.filters import polynomial_basis, resize
 from recon.model.forward import BENCH_DEGREE, Bench
-from recon.model.illumination import ground_level
 from recon.model.observation import Observation
 
 _CELLS = (16, 16)
 _TILTS_RAD = (-3.0, -1.0, 0.0, 1.0, 3.0)
+_LEAST_GROUND = 0.15
 _DRIFT_RAD = 0.6
+_POWER_CHANGE = 0.1
 _UNTOLD_RAD = (0.0, 0.8, -0.8, 1.6, -1.6, 2.4, -2.4)
 
 
 def possible_benches(observation: Observation) -> list[Bench]:
     """Without an arm there is one. With an arm and a flat, the ground gives cos θ, which leaves two signs.
 
+    A ground unlike the background's is put down to drift and, unless one small change of the arm's length
+    explains both colours, also to the exposure.
     With an arm and no flat, the ground says nothing, and θ is sampled all round. Each colour may take its
     phase from any of the benches.
     """
     ideal, rig = Bench.ideal(observation), observation.rig
     if not rig.has_arm:
-        ground = [ground_level(plane, 0)[0, 0] for plane in observation.planes.flatten(0, 1)]
-        ideal.power[..., 0] = torch.stack(ground).log().view(ideal.power.shape[:2])
+        power = _on_ground(observation.planes, observation)
+        if observation.has_flat and float(observation.ground.mean()) < _LEAST_GROUND:
+            # With no ground in view, light that is missing may have been absorbed; the flat stands.
+            power = torch.where((power > 0.5) & (power < 1), 1, power)
+        ideal.power[..., 0] = power.log()
         return [ideal]
     ratio = observation.planes.new_tensor(rig.reference_ratio)
     if not observation.has_flat:
@@ -35,22 +41,41 @@ def possible_benches(observation: Observation) -> list[Bench]:
             bench.arm_rad[..., 0] = phase
             bench.power[..., 0] = -(1 + ratio**2 + 2 * ratio * math.cos(phase)).log()
         return benches
-    calm = resize(observation.calm, _CELLS, "area").flatten() ** 4
+    calm = resize(observation.ground, _CELLS, "area").flatten() ** 4
     basis = polynomial_basis(_CELLS, BENCH_DEGREE, observation.device).flatten(1)
 
     def cosines(planes: Tensor) -> Tensor:
         levels = resize(planes, _CELLS, "area").flatten(-2)
         return (levels - 1 - ratio[:, None] ** 2) / (2 * ratio[:, None].clamp_min(1e-3))
 
-    for frame, planes in enumerate(observation.planes):
-        for colour, seen in enumerate(cosines(planes)):
-            if observation.background is None:
-                ideal.arm_rad[frame, colour] = _phase_surface(seen, calm + 1e-3, basis)
-            else:
-                surface = _phase_surface(cosines(observation.background)[colour], torch.ones_like(calm), basis)
-                surface[0] += _drift_rad(surface @ basis, seen, calm)
-                ideal.arm_rad[frame, colour] = surface
-    return [ideal, ideal._replace(arm_rad=-ideal.arm_rad)]
+    benches = [ideal]
+    if (background := observation.background) is None:
+        for surfaces, seen in zip(
+            ideal.arm_rad.flatten(0, 1), cosines(observation.planes).flatten(0, 1), strict=True
+        ):
+            surfaces.copy_(_phase_surface(seen, calm + 1e-3, basis))
+    else:
+        ideal.arm_rad[:] = torch.stack(
+            [_phase_surface(seen, torch.ones_like(calm), basis) for seen in cosines(background)]
+        )
+        undrifted = ideal.arm_rad.clone()
+        for surface, seen in zip(
+            ideal.arm_rad.flatten(0, 1), cosines(observation.planes).flatten(0, 1), strict=True
+        ):
+            surface[0] += _drift_rad(surface @ basis, seen, calm)
+        change = (_on_ground(observation.planes, observation) / _on_ground(background, observation)).log()
+        paths = (ideal.arm_rad - undrifted)[..., 0] / observation.wavenumbers.flatten()
+        one_path = float((paths - paths[:, :1]).abs().max()) < 0.06 and float(paths.abs().max()) < _DRIFT_RAD
+        if float(change.abs().max()) > _POWER_CHANGE and not one_path:
+            benches.append(Bench.ideal(observation)._replace(arm_rad=undrifted))
+            benches[-1].power[..., 0] = change
+    return [bench._replace(arm_rad=sign * bench.arm_rad) for bench in benches for sign in (1, -1)]
+
+
+def _on_ground(planes: Tensor, observation: Observation) -> Tensor:
+    """Return each plane's mean over the ground, or over everything where there is none."""
+    weight = observation.ground + 1e-3
+    return ((planes * weight).sum((-2, -1)) / weight.sum()).clamp_min(1e-3)
 
 
 def _phase_surface(cosine: Tensor, weight: Tensor, basis: Tensor) -> Tensor:
@@ -73,4 +98,6 @@ def _drift_rad(phase: Tensor, cosine: Tensor, weight: Tensor) -> Tensor:
     """Return the smallest change of the phase that matches the hologram's calm ground."""
     drifts = torch.linspace(-math.pi, math.pi, 1257, device=phase.device)
     errors = (((phase + drifts[:, None]).cos() - cosine) / 0.03).square()
-    return drifts[(errors.log1p() @ weight / max(float(weight.sum()), 2) * 20 + (drifts / _DRIFT_RAD) ** 2).argmin()]
+    return drifts[
+        (errors.log1p() @ weight / max(float(weight.sum()), 2) * 20 + (drifts / _DRIFT_RAD) ** 2).argmin()
+    ]

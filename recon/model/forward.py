@@ -33,7 +33,9 @@ class Bench(NamedTuple):
     def ideal(cls, observation: Observation) -> "Bench":
         frames, wavelengths = observation.planes.shape[:2]
         zeros = observation.planes.new_zeros
-        return cls(zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, 3))
+        return cls(
+            zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, 3)
+        )
 
     @classmethod
     def by_colour(cls, benches: Sequence["Bench"], choice: Sequence[int]) -> "Bench":
@@ -103,10 +105,14 @@ class ForwardModel:
         if old is None or bench.placement is not old.placement:
             if self._stated is None:
                 grid = self.canvas.shape, seen.pitch_m, rig
-                self._stated = torch.stack([transfer_function(*grid, z, seen.device) for z in seen.distances_m])
+                self._stated = torch.stack(
+                    [transfer_function(*grid, z, seen.device) for z in seen.distances_m]
+                )
             self.transfer = self._stated
             if bool(bench.placement.any()):
-                self.transfer = self._stated * phasor(torch.einsum("fp,fpwyx->fwyx", bench.placement, self._rates))
+                self.transfer = self._stated * phasor(
+                    torch.einsum("fp,fpwyx->fwyx", bench.placement, self._rates)
+                )
             self._back = self.transfer.conj_physical()
 
     @property
@@ -119,13 +125,6 @@ class ForwardModel:
             rates = torch.stack([torch.stack([axial * z, *sideways]) for z in seen.distances_m])
             self._placement_rates = (2 * math.pi * rates).float()
         return self._placement_rates
-
-    @property
-    def free_placement(self) -> Tensor:
-        """(frame, 3): 1 for what may be fitted. The first frame defines the sideways position."""
-        free = torch.ones_like(self.bench.placement)
-        free[0, 1:] = 0
-        return free
 
     def placement_curvature(self, fields: Tensor) -> Tensor:
         """Return Σ |dU / d placement|² over the canvas, as (frame, 3)."""

@@ -43,9 +43,9 @@ def ground_level(plane: Tensor, degree: int) -> Tensor:
     return torch.tensordot(terms, whole, 1).exp()
 
 
-def calm_ground(planes: Tensor, variance: Tensor, width_px: float) -> Tensor:
-    """Return 1 where no wavelength shows more than noise and 2% of ripple at this width, falling to 0."""
-    ground = torch.stack([ground_level(plane, 2) for plane in planes])
-    allowed = variance / (4 * math.pi * width_px**2) + (0.02 * ground) ** 2
+def calm_ground(planes: Tensor, variance: Tensor, width_px: float, ripple: float) -> Tensor:
+    """Return 1 where no wavelength shows more than noise and this share of ripple at this width, falling to 0."""
+    ground = torch.stack([ground_level(plane, 3) for plane in planes])
+    allowed = variance / (4 * math.pi * width_px**2) + (ripple * ground.clamp_min(1)) ** 2
     activity = blur(blur(planes - ground, width_px) ** 2 / allowed, 2 * width_px).mean(0)
     return 1 / (1 + (activity / 2.5) ** 4)

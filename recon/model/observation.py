@@ -2,19 +2,31 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from recon.capture import Capture
 from recon.errors import InputError
-from recon.model.filters import block_mean, blur, decimate
+from recon.model.filters import block_mean, blur, decimate, resize
 from recon.model.illumination import calm_ground
 from recon.model.noise import noise_variance
 from recon.model.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
 from recon.model.sensor import Sensor
 from recon.rig import Rig
 from recon.settings import Region
+
+
+class Tolerance(NamedTuple):
+    """The error that a model is allowed, beyond the noise."""
+
+    fringes: float
+    """As a share of the fringes' local strength."""
+    noise: float = 0.0
+    """As further noise on each sensor pixel, at an intensity of 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +63,11 @@ class Observation:
     @property
     def spare_binning(self) -> int:
         """The binning, up to 4, that loses nothing because the optics pass no detail that fine."""
-        return max(b for b in (1, 2, 4) if b == 1 or (b * self.pupil_per_px <= 0.45 and min(self.canvas.seen) >= 32 * b))
+        return max(
+            b
+            for b in (1, 2, 4)
+            if b == 1 or (b * self.pupil_per_px <= 0.45 and min(self.canvas.seen) >= 32 * b)
+        )
 
     @property
     def fresnel_px(self) -> float:
@@ -67,7 +83,17 @@ class Observation:
     def calm(self) -> Tensor:
         """(y, x): near 1 where the hologram shows nothing, so that the sample is likely flat."""
         variance = 1 / self.per_wavelength(self.weights)[0].mean((1, 2), keepdim=True)
-        return calm_ground(self.planes[0], variance, max(self.fresnel_px / 5, 1.2))
+        return calm_ground(
+            self.planes[0], variance, max(self.fresnel_px / 5, 1.2), 0.008 if self.has_flat else 0.03
+        )
+
+    @cached_property
+    def ground(self) -> Tensor:
+        """(y, x): the widest calm stretch. Others may be the tops of plateaus."""
+        parts, _ = ndimage.label((self.calm > 0.3).cpu().numpy())
+        areas = np.bincount(parts.ravel())
+        areas[0] = 0
+        return self.calm * torch.from_numpy(parts == max(areas.argmax(), 1)).to(self.device)
 
     @cached_property
     def contrast(self) -> Tensor:
@@ -79,13 +105,10 @@ class Observation:
             variance = (variance * self.shares).sum(1, keepdim=True)
         return (variance - 0.15 / self.weights.mean((2, 3), keepdim=True)).clamp_min(0)
 
-    def tolerant(self, share: float, level: float = 0) -> Tensor:
-        """Return weights that also allow for an imperfect model.
-
-        Its error is `share` of the fringes' local strength, and `level` of the mean for each sensor pixel.
-        """
-        even = (level / self.binning * self.values.mean((2, 3), keepdim=True)) ** 2
-        return self.weights / (1 + self.weights * (share**2 * self.contrast + even))
+    def tolerant(self, tolerance: Tolerance) -> Tensor:
+        """Return weights that also allow for an imperfect model."""
+        even = (tolerance.noise / self.binning) ** 2 * self.values.mean((2, 3), keepdim=True)
+        return self.weights / (1 + self.weights * (tolerance.fringes**2 * self.contrast + even))
 
     def per_wavelength(self, weights: Tensor) -> Tensor:
         """Turn weights of values into those of each wavelength's intensity."""
@@ -96,11 +119,19 @@ class Observation:
         if factor == 1:
             return self
         planes = decimate(self.planes, factor)
+        weights = block_mean(self.per_wavelength(self.weights), factor) * factor**2
+        # Fringes too fine for the wider pixels count as noise there.
+        rows, columns = (n * factor for n in planes.shape[-2:])
+        kept = resize(planes, (rows, columns), "bicubic")
+        if self.shares is not None:
+            kept = (kept * self.shares[:, :rows, :columns]).sum(1, keepdim=True)
+        lost = blur(block_mean((self.values[..., :rows, :columns] - kept).square_(), factor), 2)
+        lost = (lost - 1.2 / block_mean(self.weights, factor).clamp_min(1e-6)).clamp_min_(0)
         return replace(
             self,
             canvas=self.canvas.binned(factor),
             values=planes,
-            weights=block_mean(self.per_wavelength(self.weights), factor) * factor**2,
+            weights=weights / (1 + weights * lost / 2),
             shares=None,
             planes=planes,
             background=None if self.background is None else block_mean(self.background, factor),

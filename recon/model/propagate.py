@@ -36,7 +36,7 @@ def fresnel_px(rig: Rig, pitch_m: float, distance_m: float) -> float:
 def fast_length(least: int) -> int:
     """Return the next multiple of 16 with no prime factor above 5."""
     length = -(-least // 16) * 16
-    while 30**length.bit_length() % length:
+    while 30 ** length.bit_length() % length:
         length += 16
     return length
 

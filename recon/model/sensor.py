@@ -107,7 +107,9 @@ class Sensor:
         if len(self._rig.wavelengths_m) == 2:
             return self._crosstalk()[:, index]
         counts = self._counts(lit)[0]
-        return torch.stack([counts[index == colour].nanmean() for colour in range(3)]).clamp_min(0)[index][None]
+        return torch.stack([counts[index == colour].nanmean() for colour in range(3)]).clamp_min(0)[index][
+            None
+        ]
 
     @staticmethod
     def _unmixed_beams(counts: Tensor, response: Tensor) -> Tensor:

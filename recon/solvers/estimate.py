@@ -22,6 +22,8 @@ class Estimate:
     details: Mapping[str, Any] = field(default_factory=dict)
     spread: Mapping[str, Tensor] = field(default_factory=dict)
     """As `Result.spread`, on the canvas."""
+    free_modulus: bool = False
+    """Whether each pixel's absorption was fitted. Such a model fits more, so fitting proves less."""
 
     def predicted(self) -> Tensor:
         self.model.bench = self.bench
@@ -42,7 +44,9 @@ Work = Generator[Peek, None, T]
 """A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome."""
 
 
-def staged(work: Work[T], stage: str, start: float, end: float, steps: int, show: Peek | None = None) -> Generator[Step, None, T]:
+def staged(
+    work: Work[T], stage: str, start: float, end: float, steps: int, show: Peek | None = None
+) -> Generator[Step, None, T]:
     """Report `work`, expected to yield `steps` times, as the stretch of a solve from `start` to `end`."""
     done = 0
     while True:
@@ -53,3 +57,13 @@ def staged(work: Work[T], stage: str, start: float, end: float, steps: int, show
             return outcome
         done += 1
         yield Step(start + (end - start) * min(done / steps, 0.999), stage, show or peek)
+
+
+def finish(work: Generator[object, None, T]) -> T:
+    """Run `work` to its end unwatched."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            outcome: T = end.value
+            return outcome

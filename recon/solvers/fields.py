@@ -12,7 +12,8 @@ from recon.model.losses import amplitude_loss
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate, Work
 
-_DUAL_STEP = 0.14  # Well below the usual 1/4, which momentum would turn into a checkerboard.
+_DUAL_STEP = 0.14  # With one dual step a call, more than 1/6 grows a checkerboard.
+_CALMING_STEPS = 12  # Momentum keeps up a ripple, so the last steps have none.
 
 
 class TotalVariation:
@@ -57,11 +58,15 @@ def projection_loss(model: ForwardModel) -> Loss:
     """Return the loss whose whole gradient step gives the fields the measured amplitudes at the sensor."""
     seen = model.observation
     offset = noise_offset(seen)
-    strength = (seen.weights > 0) / (4 * (1 + offset) * len(seen.values) * model.power.mean((2, 3), keepdim=True).amax(1, keepdim=True))
+    strength = (seen.weights > 0) / (
+        4 * (1 + offset) * len(seen.values) * model.power.mean((2, 3), keepdim=True).amax(1, keepdim=True)
+    )
     return amplitude_loss(seen.values, strength, offset)
 
 
-def fit_fields(model: ForwardModel, bench: Bench, settings: FieldSettings, start: Tensor | None = None) -> Work[Tensor]:
+def fit_fields(
+    model: ForwardModel, bench: Bench, settings: FieldSettings, start: Tensor | None = None
+) -> Work[Tensor]:
     """Return the complex (wavelength, y, x) fields, from `start` or else from an empty field."""
     model.bench = bench
     loss, count = projection_loss(model), len(model.observation.wavenumbers)
@@ -81,10 +86,18 @@ def fit_fields(model: ForwardModel, bench: Bench, settings: FieldSettings, start
             real.clamp_min_(0)
             imaginary.zero_()
         elif share := settings.clearness * step / settings.steps:
-            factor = real.square().addcmul_(imaginary, imaginary).clamp_min_(1e-6).rsqrt_().mul_(share).add_(1 - share)
+            factor = (
+                real.square()
+                .addcmul_(imaginary, imaginary)
+                .clamp_min_(1e-6)
+                .rsqrt_()
+                .mul_(share)
+                .add_(1 - share)
+            )
             real.mul_(factor)
             imaginary.mul_(factor)
-        current, ahead = parts, torch.lerp(current, parts, 1 + min(step / (step + 3), settings.momentum))
+        momentum = settings.momentum if step < settings.steps - _CALMING_STEPS else 0
+        current, ahead = parts, torch.lerp(current, parts, 1 + min(step / (step + 3), momentum))
         yield partial(_glimpse, model, bench, current)
     return torch.complex(*current.chunk(2))
 
@@ -97,4 +110,6 @@ def steepness(maps: Tensor, blur_px: float = 0) -> Tensor:
 
 def _glimpse(model: ForwardModel, bench: Bench, parts: Tensor) -> Estimate:
     fields = torch.complex(*parts.chunk(2))
-    return Estimate(model, bench, fields, fields[model.observation.wavenumbers.argmin()].angle())
+    return Estimate(
+        model, bench, fields, fields[model.observation.wavenumbers.argmin()].angle(), free_modulus=True
+    )

@@ -7,7 +7,6 @@ import torch
 from skimage.restoration import unwrap_phase
 from torch import Tensor
 
-from recon.model.filters import blur
 from recon.model.observation import Observation
 from recon.rig import Rig
 from recon.solvers.labels import semi_global

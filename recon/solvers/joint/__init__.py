@@ -1,69 +1,163 @@
-"""The default method: one thickness map for all colours."""
+"""The default method: one thickness map for all colours, found from several starts and then polished."""
 
 from collections.abc import Generator
 from dataclasses import replace
 
 import torch
-from torch import Tensor
 
 from recon.model.forward import Bench, ForwardModel
-from recon.model.observation import Observation
+from recon.model.observation import Observation, Tolerance
+from recon.model.rings import ring_focus
 from recon.settings import Settings
 from recon.solvers.estimate import Estimate, Step, Steps, Work, staged
-from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.joint.fitting.descent import Round, descend
+from recon.solvers.joint.absorption import (
+    CLOSE_TOLERANCE,
+    free_fields,
+    look_for_absorption,
+    unexplained_share,
+)
+from recon.solvers.joint.fitting.descent import Round, descend, descend_roughly, information
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.bench import choose_bench
-from recon.solvers.joint.search.misfit import cost_map, fuse, local_misfit
-from recon.solvers.joint.search.repair import SETTLING, repair, settle, unexplained
-from recon.solvers.joint.search.sheer import plateau_start
-from recon.solvers.joint.search.smooth import smooth_start
-from recon.solvers.thickness import levelled, phase_from_fields
+from recon.solvers.joint.search.misfit import unexplained
+from recon.solvers.joint.search.repair import repair, settle
+from recon.solvers.joint.search.smooth import SHARPENING
+from recon.solvers.joint.search.starts import best_start
 from recon.solvers.timing import Problem, round_trip_seconds
 
-_SHEER_FIELDS = FieldSettings(160, 0.1, 0.15, clearness=0.06)
-_POLISH = (Round(12, 0.15, 0.012, 0.06), Round(14, 0.08, 0.007, 0.03), Round(24, 0.06, 0.005, 0.02))
-TRACE = []
+_POLISH = (
+    Round(15, 0.15, 0.002, Tolerance(0.08, 0.03)),
+    Round(15, 0.08, 0.001, Tolerance(0.04)),
+    Round(30, 0.06, 0.0005, Tolerance(0.03)),
+)
+_CLEAN_INFORMATION = 3e4  # that of a well-exposed 12-bit frame, for which the rounds above are set
+_LEAST_GROUND = 0.25
+_SEARCH_SHARE = 0.65
+_REFINED = (
+    0.013,
+    0.1,
+)  # A distance is refined if the rings put it off by more than the first, up to the second.
 
 
 def joint(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
     fine = observation.binned(observation.spare_binning)
-    coarse = fine.binned(2 if fine.pupil_per_px <= 0.36 and fine.binning < 4 and min(fine.canvas.seen) >= 64 else 1)
-    model = ForwardModel(coarse, Bench.ideal(coarse))
-    zeros = coarse.values.new_zeros
-    stain = zeros(len(coarse.wavenumbers)) if settings.sample == "mixed" else None
-    empty = Sample(model, model.bench, zeros(coarse.canvas.shape), zeros(()), stain)
-    empty = replace(empty, bench=(yield from staged(choose_bench(empty), "Finding the reference phase", 0, 0.15, 260)))
-    free = ("power", *(["arm_rad"] * coarse.rig.has_arm), *(["stain"] * (stain is not None)), *(["dispersion"] * (len(coarse.wavenumbers) == 2)))
-    if len(coarse.distances_m) > 1:
-        free += ("placement",)
-    sample = yield from staged(_starts(empty, free), "Trying several starts", 0.15, 0.4, 340)
-    TRACE.append(sample)
-    sample = yield from staged(repair(sample), "Repairing what does not fit", 0.4, 0.7, 800, sample.estimate)
-    TRACE.append(sample)
-    sample = yield from staged(_polish(sample, fine, free), "Polishing", 0.7, 1, 75)
+    one_colour = len(fine.wavenumbers) == 1
+    # One colour cannot tell broad absorption from curvature, unless bare ground anchors the thickness.
+    unanchored = one_colour and settings.sample == "mixed" and float(fine.ground.mean()) < _LEAST_GROUND
+    if settings.sample == "absorbing" or unanchored:
+        empty = yield from _empty(fine, fine, settings, 0.3)
+        yield from _freely(fine, empty.bench, not unanchored, 0.05)
+        return
+    sample = (
+        None
+        if start is None
+        else (yield from staged(_follow(start, fine, settings), "Following", 0, 0.3, 30))
+    )
+    if sample is not None:
+        sample = yield from staged(_polish(sample, fine, _POLISH[1:2]), "Following", 0.3, 1, 15)
+        yield Step(1, "Following", sample.estimate)
+        return
+    empty = yield from _empty(_coarse(fine), fine, settings, _SEARCH_SHARE)
+    sample = yield from _search(empty, settings, _SEARCH_SHARE)
+    sample = yield from staged(_finish_coarsely(sample), "Polishing", _SEARCH_SHARE, 0.67, 45)
+    if settings.sample == "mixed" and one_colour:
+        sample = None if unexplained_share(sample, Tolerance(0.05, 0.005)) > 0.1 else sample
+    elif settings.sample == "mixed":
+        sample = yield from staged(
+            look_for_absorption(sample, empty.bench), "Looking for absorption", 0.67, 0.72, 300
+        )
+    if sample is None:
+        # The thickness model did not fit, so neither does the bench that was fitted with it.
+        yield from _freely(fine, empty.bench, False, 0.72)
+        return
+    sample = yield from staged(_polish(sample, fine, _POLISH), "Polishing", 0.72, 1, 60)
     yield Step(1, "Polishing", sample.estimate)
 
 
-def _starts(empty: Sample, free: tuple[str, ...]) -> Work[Sample]:
-    seen = empty.observation
-    smooth = yield from settle((yield from smooth_start(empty)), free)
-    fields = levelled((yield from fit_fields(empty.model, empty.bench, _SHEER_FIELDS)), seen)
-    sheer = yield from settle(empty.with_phase(phase_from_fields(fields, seen), fields), free)
-    flat = yield from settle((yield from plateau_start(empty, fields)), free)
-    TRACE.extend([smooth, sheer, flat])
-    best, *rivals = sorted((smooth, sheer, flat), key=lambda sample: float(cost_map(sample).sum()))
-    for rival in rivals:
-        best, _ = fuse(best, rival)
-    return (yield from descend(best, SETTLING[-1], ("phase", *free)))
+def find_fringes(
+    observation: Observation, settings: Settings, share: float = 1
+) -> Generator[Step, None, Sample]:
+    """Return a sample on the right fringe, on a binned canvas. Progress runs from 0 to `share`."""
+    fine = observation.binned(observation.spare_binning)
+    empty = yield from _empty(_coarse(fine), fine, settings, share)
+    return (yield from _search(empty, settings, share))
 
 
-def _polish(sample: Sample, fine: Observation, free: tuple[str, ...]) -> Work[Sample]:
-    sample = yield from descend(sample, Round(25, 0.1, 0.01), ("phase", *free))
+def _search(empty: Sample, settings: Settings, share: float) -> Generator[Step, None, Sample]:
+    sample = yield from staged(best_start(empty), "Trying several starts", 0.15 * share, 0.55 * share, 340)
+    # With one colour, a misfit everywhere is absorption, which no other fringe mends.
+    if (
+        settings.sample == "phase"
+        or len(empty.observation.wavenumbers) == 2
+        or unexplained_share(sample, CLOSE_TOLERANCE) < 0.3
+    ):
+        stage = "Repairing what does not fit"
+        sample = yield from staged(repair(sample), stage, 0.55 * share, share, 800, sample.estimate)
+    return sample
+
+
+def _coarse(fine: Observation) -> Observation:
+    """The search runs on pixels twice as wide wherever those still hold the main fringes."""
+    holds = fine.pupil_per_px <= 0.36 or fine.fresnel_px >= 8
+    return fine.binned(2 if holds and fine.binning < 4 and min(fine.canvas.seen) >= 64 else 1)
+
+
+def _blank(seen: Observation, bench: Bench, settings: Settings) -> Sample:
+    zeros = seen.values.new_zeros
+    stain = None if settings.sample == "phase" else zeros(len(seen.wavenumbers))
+    return Sample(ForwardModel(seen, bench), bench, zeros(seen.canvas.shape), zeros(()), stain)
+
+
+def _empty(
+    seen: Observation, fine: Observation, settings: Settings, share: float
+) -> Generator[Step, None, Sample]:
+    """Return no sample yet, on a bench whose arm and distance have been found."""
+    rings = ring_focus(fine)
+    error = rings.distance_m / fine.distances_m[0] - 1
+    refocused = rings.sharp and _REFINED[0] < abs(error) < _REFINED[1]
+    empty = replace(_blank(seen, Bench.ideal(seen), settings), refocused=refocused)
+    work = choose_bench(empty, error * refocused)
+    return replace(
+        empty, bench=(yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 260))
+    )
+
+
+def _freely(fine: Observation, bench: Bench, absorbing: bool, begun: float) -> Steps:
+    stage = "Fitting the absorption"
+    answer = yield from staged(free_fields(ForwardModel(fine, bench), bench, absorbing), stage, begun, 1, 240)
+    yield Step(1, stage, lambda: answer)
+
+
+def _follow(start: Estimate, fine: Observation, settings: Settings) -> Work[Sample | None]:
+    """Carry an earlier result over to this frame; return None if the scene has changed too much for that."""
+    seen = _coarse(fine)
+    phase = start.phase[:: seen.binning, :: seen.binning].contiguous()
+    sample = _blank(seen, start.bench, settings).with_phase(phase)
+    sample = replace(sample, dispersion=phase.new_tensor(start.details.get("dispersion", 1) - 1))
+    if sample.stain is not None and "stain" in start.details:
+        sample = replace(sample, stain=phase.new_tensor(start.details["stain"]))
+    yield sample.estimate
+    followed = yield from settle(sample, sample.unknowns())
+    if bool(unexplained(followed).any()):
+        for plan in SHARPENING:
+            sample = yield from descend_roughly(sample, plan)
+        followed = yield from settle(sample, sample.unknowns())
+    return None if float(unexplained(followed).float().mean()) > 0.002 else followed
+
+
+def _finish_coarsely(sample: Sample) -> Work[Sample]:
+    for plan in (Round(30), Round(15, tolerance=CLOSE_TOLERANCE)):
+        sample = yield from descend(sample, plan, ("phase", *sample.unknowns()))
+    return sample
+
+
+def _polish(sample: Sample, fine: Observation, rounds: tuple[Round, ...]) -> Work[Sample]:
     if fine is not sample.observation:
         sample = sample.on(ForwardModel(fine, sample.bench))
-    for plan in _POLISH:
-        sample = yield from descend(sample, plan, ("phase", *free))
+    noisier = max(_CLEAN_INFORMATION / information(fine, fine.weights), 1) ** 0.25
+    for plan in rounds:
+        free = *sample.maps, *sample.unknowns(exact=True)
+        sample = yield from descend(sample, replace(plan, flat_rad=plan.flat_rad * noisier), free)
     return sample
 
 

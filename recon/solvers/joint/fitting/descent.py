@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from recon.model.losses import amplitude_loss, robust_loss
-from recon.model.observation import Observation
+from recon.model.observation import Observation, Tolerance
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import noise_offset
 from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges
@@ -16,11 +16,11 @@ from recon.solvers.joint.fitting.priors import Smoothness, bend_weight, energies
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.lbfgs import Lbfgs
 
-SEARCH_TOLERANCE = 0.12
-"""The share of the fringes that a binned model, with its simpler optics, may leave unexplained."""
-_ROUGH_LEVEL = 0.3
+SEARCH_TOLERANCE = Tolerance(0.1, 0.15)
+"""While the fringe is in doubt and the pixels are binned, a clean frame heeded in full would bend the ground."""
+ROUGH_TOLERANCE = Tolerance(0, 0.35)
 _GROUND_HOLD, _FLAT_HOLD = 0.007, 0.0075
-_CALM_VALUE, _CALM_SLOPE = 0.1, 100.0
+_GROUND_VALUE, _CALM_VALUE, _CALM_SLOPE = 0.3, 0.1, 100.0
 _OUTSIDE = 0.03  # Beyond the frame nothing shows where the ground is, so it is held only this firmly.
 
 
@@ -31,7 +31,7 @@ class Round:
     """Phase under this is taken for ground, and held at zero."""
     flat_rad: float = 0.01
     """A slope under this, per sensor pixel, is taken for a flat."""
-    tolerance: float = SEARCH_TOLERANCE
+    tolerance: Tolerance = SEARCH_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,9 @@ def information(observation: Observation, weights: Tensor) -> float:
     return 2 * float((each * observation.wavenumbers**2).sum()) / observation.binning**2
 
 
-def descend(sample: Sample, plan: Round, free: tuple[str, ...] = ("phase",), movable: Tensor | None = None) -> Work[Sample]:
+def descend(
+    sample: Sample, plan: Round, free: tuple[str, ...] = ("phase",), movable: Tensor | None = None
+) -> Work[Sample]:
     """`free` names what may change: maps and numbers of the sample, and parts of the bench."""
     seen = sample.observation
     sample, edges = _settled_edges(sample)
@@ -64,22 +66,35 @@ def descend(sample: Sample, plan: Round, free: tuple[str, ...] = ("phase",), mov
         priors[name] = Smoothness(
             _GROUND_HOLD * seen.binning**2 * letting_go(level, plan.ground_rad) * inside,
             _FLAT_HOLD * letting_go(slope, plan.flat_rad) * inside,
-            bend_weight(bending, information(seen, weights)) / seen.binning**2,
+            bend_weight(bending + min(plan.flat_rad / 8, 1e-3) ** 2, information(seen, weights))
+            / seen.binning**2,
             linked,
         )
     if "phase" in priors:
-        priors["phase"].slope.add_(_calm(seen), alpha=_CALM_SLOPE)
+        priors["phase"].slope.add_(_placed(seen.calm, seen), alpha=_CALM_SLOPE)
+        priors["phase"].value.add_(_placed(seen.ground, seen), alpha=_GROUND_VALUE * seen.binning**2)
     others = tuple(name for name in free if name not in priors)
-    problem = Problem(robust_loss(seen.values, weights), weights, dict(sorted(priors.items())), edges, others, movable=movable)
+    problem = Problem(
+        robust_loss(seen.values, weights),
+        weights,
+        dict(sorted(priors.items())),
+        edges,
+        others,
+        movable=movable,
+    )
     return _minimise(sample, problem, plan.steps)
 
 
 def descend_roughly(
-    sample: Sample, plan: RoughRound, free: tuple[str, ...] = (), movable: Tensor | None = None, heeded: Tensor | None = None
+    sample: Sample,
+    plan: RoughRound,
+    free: tuple[str, ...] = (),
+    movable: Tensor | None = None,
+    heeded: Tensor | None = None,
 ) -> Work[Sample]:
     """`heeded` scales each pixel's weight. Calm parts of the hologram are taken for ground."""
-    seen, calm = sample.observation, _calm(sample.observation)
-    weights = seen.tolerant(0, _ROUGH_LEVEL) * (1 if heeded is None else heeded)
+    seen, calm = sample.observation, _placed(sample.observation.calm, sample.observation)
+    weights = seen.tolerant(ROUGH_TOLERANCE) * (1 if heeded is None else heeded)
     edges = Edges.of(sample.phase, torch.inf)
     prior = Smoothness(
         (_CALM_VALUE * calm + 1e-3 * _inside(seen) / (1 + sample.phase**2 / 4) ** 2) * seen.binning**2,
@@ -97,8 +112,8 @@ def _inside(seen: Observation) -> Tensor:
     return seen.canvas.embed(torch.full_like(seen.calm, 1 - _OUTSIDE)) + _OUTSIDE
 
 
-def _calm(seen: Observation) -> Tensor:
-    return seen.canvas.extend(seen.calm) * _inside(seen)
+def _placed(weight: Tensor, seen: Observation) -> Tensor:
+    return seen.canvas.extend(weight) * _inside(seen)
 
 
 def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
@@ -107,6 +122,7 @@ def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
     if sample.mixed is None or not len(edges.pixels):
         return sample, edges
     over = edges.shares_like(sample.unmixed(), sample.mixed) > 0.6
+    over[edges.beside :] = False
     flat = sample.phase.flatten()
     phase = flat.index_copy(0, edges.pixels[over], flat[edges.across[over]]).view_as(sample.phase)
     return sample.with_phase(phase, sample.mixed), Edges.of(phase, SHEER_RAD)

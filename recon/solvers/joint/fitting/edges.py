@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 SHEER_RAD = 0.8
@@ -34,19 +36,46 @@ class Edges:
     cuts: Tensor
     """(axis, y, x): True where the link to the next row or column crosses a jump."""
     pixels: Tensor
-    """Flat indices of the pixels beside a jump."""
+    """Flat indices of the pixels beside a jump, and then of those one further back, where the edge rings."""
+    beside: int
+    """How many of the pixels are beside a jump."""
     across: Tensor
-    """For each, its neighbour on the far side."""
+    """For each, the nearest pixel on the far side."""
 
     @classmethod
     def of(cls, phase: Tensor, least_rad: float = SHEER_RAD) -> "Edges":
         size = jumps(phase).abs_()
+        # An edge may fall in two smaller jumps here and there; those next to a clear one keep it closed.
+        clear = (size.amax(0) > least_rad).float()
+        for axis in AXES:
+            clear = clear + clear.roll(1, axis) + clear.roll(-1, axis)
+        size *= (clear > 0) & (size > least_rad / 2.5)
         rows, columns = phase.shape
         around = torch.stack([size[0], size[1], size[0].roll(1, -2), size[1].roll(1, -1)]).flatten(1)
-        pixels = (around.amax(0) > least_rad).nonzero()[:, 0]
+        pixels = (around.amax(0) > 0).nonzero()[:, 0]
         moves = pixels.new_tensor([[1, 0], [0, 1], [-1, 0], [0, -1]])[around[:, pixels].argmax(0)]
-        across = (pixels // columns + moves[:, 0]) % rows * columns + (pixels + moves[:, 1]) % columns
-        return cls(size > least_rad, pixels, across)
+        across, behind = (
+            (pixels // columns + move[:, 0]) % rows * columns + (pixels + move[:, 1]) % columns
+            for move in (moves, -moves)
+        )
+        far = torch.full_like(around[0], -1, dtype=torch.long).scatter_reduce_(0, behind, across, "amax")
+        further = (far.index_fill_(0, pixels, -1) >= 0).nonzero()[:, 0]
+        return cls(size > 0, torch.cat([pixels, further]), len(pixels), torch.cat([across, far[further]]))
+
+    @property
+    def precision(self) -> Tensor:
+        """One over the prior variance of each share."""
+        beside = torch.arange(len(self.pixels), device=self.pixels.device) < self.beside
+        return torch.where(beside, 0.7**-2, 0.06**-2)
+
+    def islands(self) -> tuple[Tensor, Tensor]:
+        """Return the flat indices of the pixels that jumps cut off from the main part, and their islands' numbers."""
+        down, across = (~self.cuts).cpu().numpy()
+        linked = np.zeros((2 * down.shape[0], 2 * down.shape[1]), bool)
+        linked[::2, ::2], linked[1::2, ::2], linked[::2, 1::2] = True, down, across
+        numbers = torch.from_numpy(ndimage.label(linked)[0][::2, ::2].ravel()).to(self.cuts.device).long()
+        pixels = (numbers != numbers.bincount().argmax()).nonzero()[:, 0]
+        return pixels, numbers[pixels]
 
     def mix(self, fields: Tensor, shares: Tensor) -> Tensor:
         """Give each edge pixel its share of the far side's field."""

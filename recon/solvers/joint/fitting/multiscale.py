@@ -26,7 +26,9 @@ def _coarsened(maps: Tensor) -> Tensor:
 
 
 class Multiscale:
-    def __init__(self, data: Tensor, transfer: Callable[[int], float], value: Tensor, slope: Tensor, bend: Tensor) -> None:
+    def __init__(
+        self, data: Tensor, transfer: Callable[[int], float], value: Tensor, slope: Tensor, bend: Tensor
+    ) -> None:
         """The data's curvature along a bump is `data` times `transfer` of its width in pixels.
 
         The other three maps weigh a prior's squared value, gradient and Laplacian.
@@ -34,7 +36,9 @@ class Multiscale:
         self._gains: list[Tensor] = []
         weights, width = torch.stack(torch.broadcast_tensors(value, slope, bend, data)), 1
         while True:
-            prior = weights[0] + weights[1] * (SPLINE_SLOPE / width**2) + weights[2] * (SPLINE_BEND / width**4)
+            prior = (
+                weights[0] + weights[1] * (SPLINE_SLOPE / width**2) + weights[2] * (SPLINE_BEND / width**4)
+            )
             self._gains.append(1 / ((weights[3] * transfer(width) + prior + 1e-6) * width**2))
             if any(n % 2 or n < 8 for n in weights.shape[-2:]) or width >= 64:
                 break
@@ -51,3 +55,16 @@ class Multiscale:
             if level >= finest:
                 total.addcmul_(levels[level], self._gains[level])
         return total
+
+
+class Islands:
+    """Lets each plateau rise as a whole, which no sum of smooth bumps does well."""
+
+    def __init__(self, pixels: Tensor, numbers: Tensor, curvature: Tensor) -> None:
+        """`pixels` are flat indices, `numbers` their islands, and `curvature` each pixel's share."""
+        self._pixels, self._numbers = pixels, numbers
+        self._gains = 1 / (numbers.bincount(curvature.flatten()[pixels]).float() + 1e-3)
+
+    def add_moves(self, moves: Tensor, gradient: Tensor) -> None:
+        sums = torch.zeros_like(self._gains).index_add_(0, self._numbers, gradient.flatten()[self._pixels])
+        moves.view(-1).index_add_(0, self._pixels, (sums * self._gains)[self._numbers])

@@ -9,9 +9,6 @@ from recon.model.filters import blur
 from recon.solvers.joint.fitting.edges import AXES, rises
 
 
-_LEAST_BEND = 1e-3
-
-
 def _gathered(flows: list[Tensor]) -> Tensor:
     """The adjoint of `rises`."""
     down, across = flows
@@ -54,12 +51,12 @@ def bend_weight(bending: Tensor, information: float) -> Tensor:
     The map's degrees of freedom per pixel are sqrt(information / weight) / 8, and the best weight is that
     over the mean square (MacKay's rule). Half as much again lets pure noise settle to smooth.
     """
-    return 1.5 * (information**0.5 / 8 / (bending + _LEAST_BEND**2)) ** (2 / 3)
+    return 1.5 * (information**0.5 / 8 / bending) ** (2 / 3)
 
 
 def bend_cost(bending: Tensor, information: float) -> Tensor:
     """Return the penalty per sensor pixel whose derivative `bend_weight` is."""
-    return 1.5 * bend_weight(bending, information) * (bending + _LEAST_BEND**2)
+    return 1.5 * bend_weight(bending, information) * bending
 
 
 def letting_go(square: Tensor, size: float) -> Tensor:

@@ -12,11 +12,18 @@ from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import Edges
 
+_SHORTER_SHARE = 0.55
+
 
 def wavenumbers(observation: Observation, dispersion: Tensor) -> Tensor:
-    """Return each colour's phase per radian of the longest wavelength, as (wavelength, 1, 1)."""
+    """Return each colour's phase per radian of the map, as (wavelength, 1, 1)."""
+    return observation.wavenumbers + dispersion * dispersion_rates(observation)
+
+
+def dispersion_rates(observation: Observation) -> Tensor:
+    """The map lies between the colours. Were it one colour's, smoothing it would feign dispersion."""
     nominal = observation.wavenumbers
-    return nominal * (1 + dispersion * (nominal > 1))
+    return nominal * ((nominal > 1).float() - _SHORTER_SHARE)
 
 
 def clear_fields(phase: Tensor, per_radian: Tensor, stain: Tensor | None) -> Tensor:
@@ -39,17 +46,43 @@ class Sample:
     phase: Tensor
     """(y, x), in radians of the longest wavelength."""
     dispersion: Tensor
-    """The shorter wavelength's optical thickness over the longer's, less 1."""
+    """How far the shorter wavelength's optical thickness exceeds the longer's, as a share of the map."""
     stain: Tensor | None = None
     """(wavelength,): absorption in proportion to thickness, after Beer and Lambert."""
     absorption: Tensor | None = None
     """(wavelength, y, x): absorption that thickness does not account for."""
     mixed: Tensor | None = None
     """The fields with their edge pixels mixed, where that has been fitted."""
+    refocused: bool = False
+    """Whether the first frame's distance is being fitted."""
 
     @property
     def observation(self) -> Observation:
         return self.model.observation
+
+    @property
+    def stained(self) -> tuple[str, ...]:
+        """The name of the stain, for the list of what is free, where the sample may have one."""
+        return () if self.stain is None else ("stain",)
+
+    @property
+    def maps(self) -> tuple[str, ...]:
+        return ("phase",) if self.absorption is None else ("phase", "absorption")
+
+    def unknowns(self, exact: bool = False) -> tuple[str, ...]:
+        """Return the numbers to fit beside the maps.
+
+        On the ground an arm's phase and the power look alike, and only the `exact`, unbinned model parts them.
+        """
+        seen = self.observation
+        wanted = {
+            "power": exact or not (seen.rig.has_arm and seen.has_flat),
+            "arm_rad": seen.rig.has_arm,
+            "stain": self.stain is not None,
+            "dispersion": len(seen.wavenumbers) == 2,
+            "placement": self.refocused or len(seen.distances_m) > 1,
+        }
+        return tuple(name for name, free in wanted.items() if free)
 
     def unmixed(self) -> Tensor:
         fields = clear_fields(self.phase, wavenumbers(self.observation, self.dispersion), self.stain)
@@ -64,9 +97,19 @@ class Sample:
 
     def estimate(self) -> Estimate:
         details: dict[str, object] = {}
+        longer = 1 - _SHORTER_SHARE * float(self.dispersion)
         if len(self.observation.wavenumbers) == 2:
-            details["dispersion"] = 1 + float(self.dispersion)
-        return Estimate(self.model, self.bench, self.fields, self.phase, details)
+            details["dispersion"] = 1 + float(self.dispersion) / longer
+        if self.stain is not None:
+            details["stain"] = self.stain.tolist()
+        return Estimate(
+            self.model,
+            self.bench,
+            self.fields,
+            self.phase * longer,
+            details,
+            free_modulus=self.absorption is not None,
+        )
 
     def on(self, model: ForwardModel) -> "Sample":
         """Return the sample on a finer canvas. A pixel beside a jump joins the side that its field is nearer."""
@@ -74,15 +117,24 @@ class Sample:
             return self
         shape = model.canvas.shape
         absorption = None if self.absorption is None else resize(self.absorption, shape, "bicubic")
-        fine = replace(self, model=model, phase=resize(self.phase, shape, "bicubic"), absorption=absorption, mixed=None)
+        fine = replace(
+            self, model=model, phase=resize(self.phase, shape, "bicubic"), absorption=absorption, mixed=None
+        )
         edges = Edges.of(self.phase)
         if not len(edges.pixels):
             return fine
-        beside = torch.zeros_like(self.phase).flatten().index_fill_(0, edges.pixels, 1).view_as(self.phase)
+        beside = (
+            torch.zeros_like(self.phase)
+            .flatten()
+            .index_fill_(0, edges.pixels[: edges.beside], 1)
+            .view_as(self.phase)
+        )
         near = resize(_widest(beside), shape, "nearest") > 0
         target = resize(self.fields, shape, "bicubic")
         low, high = (resize(sign * _widest(sign * self.phase), shape, "nearest") for sign in (-1, 1))
-        low_error, high_error = (squared_modulus(fine.with_phase(side).unmixed() - target).sum(0) for side in (low, high))
+        low_error, high_error = (
+            squared_modulus(fine.with_phase(side).unmixed() - target).sum(0) for side in (low, high)
+        )
         sided = torch.where(low_error < high_error, low, high)
         own = resize(self.phase, shape, "nearest")
         phase = torch.where(resize(beside, shape, "nearest") > 0, sided, torch.where(near, own, fine.phase))

@@ -1,6 +1,7 @@
 """Choosing the reference arm's phase, whose sign only the sample can tell."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import torch
@@ -10,24 +11,32 @@ from recon.model.arm import possible_benches
 from recon.model.filters import block_mean
 from recon.model.forward import Bench
 from recon.model.registration import registered
+from recon.model.observation import Tolerance
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.joint.fitting.descent import Round, RoughRound, descend, descend_roughly
+from recon.solvers.joint.fitting.descent import RoughRound, Round, descend, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.misfit import cost_map
+from recon.solvers.joint.search.misfit import cost_map, total_cost
 from recon.solvers.joint.search.smooth import path_start
 from recon.solvers.thickness import phase_from_fields
 
 _TRIAL_FIELDS = FieldSettings(60, 0.1, 0.15, clearness=0.05, momentum=0.93)
-_TRIAL = Round(10, 0.4, 0.03, 0.3)
+_TRIAL = Round(10, 0.4, 0.03, Tolerance(0.25, 0.03))
+_CLOSELY = Round(15, tolerance=Tolerance(0.1, 0.02))
 _ALIKE_RAD = 0.25
-LOG = []
+_WEAK_SIGN_RAD = 0.7
 
 
-def choose_bench(empty: Sample) -> Work[Bench]:
+def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
     """Start briefly from each possible bench, as a sheer and as a smooth sample, and keep the best."""
     model, seen = empty.model, empty.observation
     benches = registered(model, possible_benches(seen))
+    placement = benches[0].placement.clone()
+    # The stage counts its steps well, so every frame is off by the same length.
+    placement[:, 0] = placement.new_tensor(
+        [distance_error * seen.distances_m[0] / z for z in seen.distances_m]
+    )
+    benches = [bench._replace(placement=placement) for bench in benches]
     if len(benches) == 1:
         return benches[0]
     if all(float((bench.arm_rad - benches[0].arm_rad).abs().max()) < _ALIKE_RAD for bench in benches):
@@ -43,15 +52,34 @@ def choose_bench(empty: Sample) -> Work[Bench]:
         trial = replace(empty, bench=Bench.by_colour(benches, choice))
         chosen = torch.stack([fields[index][colour] for colour, index in enumerate(choice)])
         scored.append(((yield from _cost(trial, chosen)), trial.bench))
-    LOG.append([(round(c/1e3), b.arm_rad[0,:,0].numpy().round(1).tolist()) for c, b in scored])
     return min(scored, key=lambda pair: pair[0])[1]
 
 
+def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
+    """A phase near 0 or π changes little with its sign, so only a sample that fits can tell which it is."""
+    if not sample.observation.rig.has_arm:
+        return sample
+    for colour, phase in enumerate(sample.bench.arm_rad[0, :, 0].tolist()):
+        if 0.03 < abs(math.sin(phase)) < math.sin(_WEAK_SIGN_RAD):
+            arm_rad = sample.bench.arm_rad.clone()
+            arm_rad[:, colour] *= -1
+            turned = replace(
+                sample, bench=sample.bench._replace(arm_rad=arm_rad), dispersion=0 * sample.dispersion
+            )
+            rivals = [sample, (yield from descend(turned, _CLOSELY, ("phase", *sample.stained)))]
+            for index, rival in enumerate(rivals):
+                rivals[index] = yield from descend(rival, _CLOSELY, ("phase", *free))
+            sample = min(rivals, key=lambda rival: total_cost(rival, _CLOSELY.tolerance))
+    return sample
+
+
 def _cost(empty: Sample, fields: Tensor) -> Work[float]:
-    seen = empty.observation
-    sheer = yield from descend(empty.with_phase(phase_from_fields(fields, seen), fields), _TRIAL)
-    smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4))
-    smooth = yield from descend(smooth, _TRIAL)
+    seen, stain = empty.observation, empty.stained
+    sheer = yield from descend(
+        empty.with_phase(phase_from_fields(fields, seen), fields), _TRIAL, ("phase", *stain)
+    )
+    smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), stain)
+    smooth = yield from descend(smooth, _TRIAL, ("phase", *stain))
     block = 64 // seen.binning
     costs = [block_mean(cost_map(sample, _TRIAL.tolerance), block, False) for sample in (sheer, smooth)]
     return float(torch.minimum(*costs).sum()) * block**2

@@ -9,34 +9,53 @@ from torch import Tensor
 
 from recon.model.filters import blur
 from recon.model.forward import squared_modulus
+from recon.model.observation import Tolerance
 from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, information
 from recon.solvers.joint.fitting.edges import Edges
 from recon.solvers.joint.fitting.priors import bend_cost, energies
 from recon.solvers.joint.fitting.sample import Sample
 
+BAD_MISFIT = 1.7
 _DIFFERENT_RAD = 0.5
 _CUT_COST = 1.0  # per sensor pixel of sheer edge
 
 
-def _squared_errors(sample: Sample, tolerance: float) -> Tensor:
+def _squared_errors(sample: Sample, tolerance: Tolerance) -> Tensor:
     seen = sample.observation
     return (sample.estimate().predicted() - seen.values).square_() * seen.tolerant(tolerance)
 
 
-def local_misfit(sample: Sample, tolerance: float = SEARCH_TOLERANCE) -> Tensor:
+def local_misfit(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tensor:
     """Return the local mean of χ² on the canvas: about 1 or less where the sample is right."""
     seen = sample.observation
     return seen.canvas.extend(blur(_squared_errors(sample, tolerance).mean((0, 1)), 2.5))
 
 
-def cost_map(sample: Sample, tolerance: float = SEARCH_TOLERANCE) -> Tensor:
+def unexplained(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tensor:
+    """Mark where the misfit stands out, leaving out specks."""
+    misfit = local_misfit(sample, tolerance)
+    usual = max(float(misfit[::4, ::4].quantile(0.25)) / 0.8, 1)
+    return blur((misfit > BAD_MISFIT * usual).float(), 1.5) > 0.6
+
+
+def cost_map(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tensor:
     """Return each canvas pixel's share of the negative log posterior."""
     seen, cuts = sample.observation, Edges.of(sample.phase).cuts
     data = (9 * ((1 + _squared_errors(sample, tolerance) / 9).sqrt() - 1)).sum((0, 1))
-    maps = sample.phase[None] if sample.absorption is None else torch.cat([sample.phase[None], sample.absorption])
-    bending = energies(maps, (~cuts).float(), seen.binning)[2]
+    maps = (
+        sample.phase[None]
+        if sample.absorption is None
+        else torch.cat([sample.phase[None], sample.absorption])
+    )
+    bending = energies(maps, (~cuts).float(), seen.binning)[2] + 1e-6
     roughness = bend_cost(bending, information(seen, seen.tolerant(tolerance))).sum(0)
-    return seen.canvas.embed(data) + roughness * (seen.binning**2 / 2) + cuts.sum(0) * (_CUT_COST * seen.binning)
+    return (
+        seen.canvas.embed(data) + roughness * (seen.binning**2 / 2) + cuts.sum(0) * (_CUT_COST * seen.binning)
+    )
+
+
+def total_cost(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> float:
+    return float(cost_map(sample, tolerance).sum())
 
 
 def grown(mask: Tensor, radius_px: float) -> Tensor:
@@ -44,26 +63,32 @@ def grown(mask: Tensor, radius_px: float) -> Tensor:
     return blur(mask.float(), radius_px / 1.5) > 0.04
 
 
-def fuse(held: Sample, rival: Sample) -> tuple[Sample, float]:
+def fuse(
+    held: Sample, rival: Sample, where: Tensor | None = None, tolerance: Tolerance = SEARCH_TOLERANCE
+) -> tuple[Sample, float]:
     """Take from `rival` each connected difference that lowers the cost; return the outcome and the saving."""
     seen = held.observation
     differs = (rival.phase - held.phase).abs() > _DIFFERENT_RAD
     if held.absorption is not None:
         differs |= squared_modulus(rival.fields - held.fields).amax(0) > _DIFFERENT_RAD**2
+    if where is not None:
+        differs &= where
     parts, count = ndimage.label(grown(differs, 5 / seen.binning).cpu().numpy())
     if not count:
         return held, 0.0
     # An error's light spreads beyond it, so each part also answers for the pixels nearest to it.
     distance, nearest = ndimage.distance_transform_edt(parts == 0, return_indices=True)
     owner = np.where(distance < 1.5 * seen.fresnel_px + 2, parts[tuple(nearest)], 0)
-    change = (cost_map(rival) - cost_map(held)).cpu().numpy()
+    change = (cost_map(rival, tolerance) - cost_map(held, tolerance)).cpu().numpy()
     saving = -np.bincount(owner.ravel(), change.ravel(), count + 1)
     saving[0] = 0
     if not (saving > 0).any():
         return held, 0.0
     taken = (saving > 0)[owner] * np.clip(1 - distance * seen.binning / 12, 0, 1)
     share = torch.from_numpy(taken.astype(np.float32)).to(seen.device)
-    fused = held.with_phase(torch.lerp(held.phase, rival.phase, share), held.fields + share * (rival.fields - held.fields))
+    fused = held.with_phase(
+        torch.lerp(held.phase, rival.phase, share), held.fields + share * (rival.fields - held.fields)
+    )
     if held.absorption is not None and rival.absorption is not None:
         fused = replace(fused, absorption=torch.lerp(held.absorption, rival.absorption, share))
     return fused, float(saving.clip(0).sum())

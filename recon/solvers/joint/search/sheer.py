@@ -8,11 +8,11 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 from torch import Tensor
 
-from recon.model.filters import blur
 from recon.model.forward import squared_modulus
 from recon.model.propagate import fast_length, propagate, transfer_function
 from recon.solvers.estimate import Work
 from recon.solvers.fields import steepness
+from recon.solvers.joint.fitting.descent import ROUGH_TOLERANCE
 from recon.solvers.joint.fitting.sample import Sample, clear_fields, wavenumbers
 from recon.solvers.thickness import range_rad
 
@@ -38,18 +38,26 @@ def plateau_start(empty: Sample, fields: Tensor) -> Work[Sample]:
     model.bench = empty.bench
     total = model.canvas.embed(model.at_sensor(fields)[0])
     measured = model.canvas.embed(seen.planes[0] / model.power[0])
-    weights = model.canvas.embed(seen.per_wavelength(seen.tolerant(0, 0.3))[0])
+    weights = model.canvas.embed(seen.per_wavelength(seen.tolerant(ROUGH_TOLERANCE))[0])
+    distance_m = seen.distances_m[0] * (1 + float(empty.bench.placement[0, 0]))
     transfers: dict[tuple[int, int], Tensor] = {}
     for label, box in 2 * list(enumerate(ndimage.find_objects(pieces), 1)):
-        window = (..., *(_widened(span, n, 2 * seen.fresnel_px + 4) for span, n in zip(box, phase.shape, strict=True)))
+        window = (
+            ...,
+            *(_widened(span, n, 2 * seen.fresnel_px + 4) for span, n in zip(box, phase.shape, strict=True)),
+        )
         inside = index[window] == label
         shape = inside.shape[0], inside.shape[1]
         if shape not in transfers:
-            transfers[shape] = transfer_function(shape, seen.pitch_m, seen.rig, seen.distances_m[0], seen.device)
-        own, unit = propagate(torch.stack([fields[window], torch.ones_like(fields[window])]) * inside, transfers[shape])
+            transfers[shape] = transfer_function(shape, seen.pitch_m, seen.rig, distance_m, seen.device)
+        own, unit = propagate(
+            torch.stack([fields[window], torch.ones_like(fields[window])]) * inside, transfers[shape]
+        )
         rest = total[window] - own
         cross = 2 * rest * unit.conj()
-        terms = torch.stack([squared_modulus(rest) - measured[window], squared_modulus(unit), cross.real, cross.imag], 1).flatten(2)
+        terms = torch.stack(
+            [squared_modulus(rest) - measured[window], squared_modulus(unit), cross.real, cross.imag], 1
+        ).flatten(2)
         form = (terms * weights[window].flatten(1)[:, None]) @ terms.mT
         losses, modulus = ((powers @ form[:, None]) * powers).sum(-1).min(1)
         best = losses.sum(0).argmin()

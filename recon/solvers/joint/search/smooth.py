@@ -1,20 +1,27 @@
 """Starts for smooth objects, however thick."""
 
-import math
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from recon.model.filters import blur
+from recon.model.forward import squared_modulus
 from recon.solvers.estimate import Work
 from recon.solvers.joint.fitting.descent import RoughRound, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.labels import semi_global
 
-PYRAMID = (RoughRound(15, 16, 16), RoughRound(20, 8, 8), RoughRound(20, 4, 8), RoughRound(16, 2, 4), RoughRound(8, 0, 2))
+PYRAMID = (
+    RoughRound(15, 16, 16),
+    RoughRound(20, 8, 8),
+    RoughRound(20, 4, 8),
+    RoughRound(16, 2, 4),
+    RoughRound(8, 0, 2),
+)
 SHARPENING = (RoughRound(12, 4, 8), RoughRound(12, 2, 4), RoughRound(8, 0, 2))
-_PATH_RANGE_RAD, _PATH_LABELS = (-2.0, 24.0), 72
+PATH_STEP_RAD = 0.35
+_FIRST_STAIN = 0.03
 _PATH_ERROR, _PATH_MODULUS = 0.25, 0.3
 
 
@@ -23,35 +30,56 @@ def smooth_start(empty: Sample) -> Work[Sample]:
 
     With an arm, the path of the light at the sensor is close to the thickness.
     """
-    sample, rounds = (path_start(empty), SHARPENING) if empty.observation.rig.has_arm else (empty, PYRAMID)
+    sample, rounds = (
+        (path_start(empty), SHARPENING) if empty.observation.rig.has_arm else (_stained(empty), PYRAMID)
+    )
     for plan in rounds:
-        sample = yield from descend_roughly(sample, plan, () if empty.stain is None else ("stain",))
+        # While the map is still flat, a free stain would grow until it alone explained the missing light.
+        sample = yield from descend_roughly(sample, plan, () if plan is PYRAMID[0] else empty.stained)
     return sample
+
+
+def _stained(empty: Sample) -> Sample:
+    """Light missing from the hologram was absorbed. Unless stain accounts for it, it passes for a hollow."""
+    if empty.stain is None:
+        return empty
+    seen = empty.observation
+    empty.model.bench = empty.bench
+    busy = 1 - seen.calm
+    missing = ((1 - seen.planes[0] / empty.model.power[0]) * busy).sum((1, 2)) / (busy.sum() + 1)
+    return replace(empty, stain=_FIRST_STAIN * missing.clamp_min(0) / missing.max().clamp_min(0.05))
 
 
 def path_start(empty: Sample) -> Sample:
     seen = empty.observation
-    return empty.with_phase(blur(seen.canvas.extend(_path_at_sensor(empty)), 3 / seen.binning))
+    paths = torch.arange(-6, 70, device=seen.device) * PATH_STEP_RAD
+    sizes = paths.abs()[:, None]
+    bias = 0.02 * sizes + 0.3 * (paths < 0)[:, None] + 3 * seen.ground[:, None] * sizes.clamp_max(1)
+    return empty.with_phase(path_at_sensor(empty, paths, bias))
 
 
-def _path_at_sensor(sample: Sample) -> Tensor:
-    """Both colours share one ray pattern a·exp(i·k·S), with a near 1; return the S that gives the intensities."""
+def path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
+    """Return, on the canvas, the one of `paths` to add to the sample's own at each pixel of the sensor.
+
+    Both colours share one ray pattern a·exp(i·k·S), with a near 1, so two intensities tell S.
+    `bias` is added to the (y, path, x) costs.
+    """
     model, seen = sample.model, sample.observation
     model.bench = sample.bench
     assert model.arm is not None
-    paths = torch.linspace(*_PATH_RANGE_RAD, _PATH_LABELS, device=seen.device)
-    delay = seen.wavenumbers[:, 0] * paths
-    excess = blur(seen.planes[0] / model.power[0], 1.6 / seen.binning) - 1 - model.arm[0].abs().square()
-    squares = overlap = torch.zeros((), device=seen.device)
-    leverage = squares + (_PATH_ERROR / _PATH_MODULUS) ** 2
-    for arm, left, turn in zip(model.arm[0], excess, delay, strict=True):
-        cross = (2 * arm.real[:, None] * turn.cos()[:, None]).addcmul_(arm.imag[:, None], 2 * turn.sin()[:, None])
+    arms = model.arm[0] * (model.at_sensor(sample.fields)[0] - model.arm[0]).sgn().conj()
+    excess = blur(seen.planes[0] / model.power[0], 1.6 / seen.binning) - 1 - squared_modulus(model.arm[0])
+    squares, overlap, leverage = torch.zeros(
+        3, seen.canvas.seen[0], len(paths), seen.canvas.seen[1], device=seen.device
+    )
+    for arm, left, turn in zip(arms, excess, seen.wavenumbers[:, 0] * paths, strict=True):
+        real, imaginary = (2 * part[:, None] for part in (arm.real, arm.imag))
+        cross = (real * turn.cos()[:, None]).addcmul_(imaginary, turn.sin()[:, None])
         error, by_modulus = left[:, None] - cross, cross.add_(2)
-        squares, overlap = squares.addcmul(error, error), overlap.addcmul(error, by_modulus)
-        leverage = leverage.addcmul(by_modulus, by_modulus)
-    # The modulus is integrated out, to first order.
-    costs = squares.sub_(overlap.square_().div_(leverage)).div_(_PATH_ERROR**2).add_(leverage.log_())
-    costs = costs.div_(4).clamp_min_(0).log1p_().mul_(2)
-    costs += (0.02 * paths.abs() + 0.3 * (paths < -0.2))[:, None]
-    costs += seen.calm[:, None] * paths.abs().clamp_max(1)[:, None]
-    return paths[semi_global(costs, 0.3, 12)]
+        squares.addcmul_(error, error)
+        overlap.addcmul_(error, by_modulus)
+        leverage.addcmul_(by_modulus, by_modulus)
+    # The best modulus is taken at each pixel, to first order.
+    costs = squares.sub_(overlap.square_().div_(leverage.add_((_PATH_ERROR / _PATH_MODULUS) ** 2)))
+    costs = costs.div_(4 * _PATH_ERROR**2).clamp_min_(0).log1p_().mul_(2).add_(bias)
+    return blur(seen.canvas.extend(paths[semi_global(costs, 0.3, 12)]), 3 / seen.binning)

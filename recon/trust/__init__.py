@@ -1,0 +1,104 @@
+"""Which parts of a result can be measured, and one line that says why."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from recon.model.rings import Focus, ring_focus
+from recon.settings import Region, Settings
+from recon.solvers.estimate import Estimate
+from recon.trust.doubts import doubts
+
+_WRONG_DISTANCE = 0.1
+_MOSTLY = 0.5
+_NOISY = 0.1
+_PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
+_FOR_COMPARISON = (
+    "Not quantitative: this method can fit the hologram and yet read wide or thick objects too thin."
+)
+
+
+class Judgement(NamedTuple):
+    trusted: Tensor | None
+    """On the estimate's canvas; None trusts nothing."""
+    verdict: str
+    quantitative: bool = True
+
+
+UNFINISHED = Judgement(None, "Still working.", False)
+
+
+def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool) -> Judgement:
+    """`wanted` is the part of the observation that the verdict speaks of; `stopped` marks a run cut short."""
+    seen = estimate.model.observation
+    if settings.method == "backprop":
+        return Judgement(torch.ones_like(estimate.phase, dtype=torch.bool), _PREVIEW, False)
+    if (
+        float(seen.calm.mean()) > 0.85
+        and float(seen.calm.min()) > 0.02
+        and float(seen.weights.mean()) ** -0.5 > _NOISY * seen.binning**-1
+    ):
+        return Judgement(
+            None, "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
+        )
+    rings = ring_focus(seen)
+    distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
+    if rings.sharp and abs(rings.distance_m / distance_m - 1) > _WRONG_DISTANCE:
+        found, stated = (f"{value_m * 1e3:.4g} mm" for value_m in (rings.distance_m, distance_m))
+        return Judgement(
+            None,
+            f"Untrusted: the fringes put the distance near {found}, not {stated}. Correct it and run again.",
+        )
+
+    x, y, width, height = (value // seen.binning for value in wanted)
+    doubted = np.zeros(seen.canvas.seen, bool)
+    reasons = []
+    for pixels, reason in doubts(estimate):
+        if share := float((pixels & ~doubted)[y : y + height, x : x + width].mean()):
+            reasons.append(f"{_percent(share)} {reason}")
+        doubted |= pixels
+    busy = seen.calm.cpu().numpy() < 0.5
+    if (doubted & busy).sum() > _MOSTLY * busy.sum():
+        doubted |= busy  # When most of the sample fails, the cause is likely common to all of it.
+        reasons.append("so the rest of the sample is left out too")
+    sentences = [
+        f"Untrusted in part: {'; '.join(reasons)}."
+        if reasons
+        else "Trusted: the whole map fits the hologram."
+    ]
+    for_comparison = (
+        settings.method == "cs" or settings.preset == "paper"
+    ) and settings.sample != "absorbing"
+    if for_comparison:
+        sentences = [_FOR_COMPARISON, *sentences[: len(reasons)]]
+    elif stopped:
+        sentences = [
+            "Stopped early, so not quantitative: the map is not polished.",
+            *sentences[: len(reasons)],
+        ]
+    sentences += _assumptions(estimate, settings, rings)
+    trusted = seen.canvas.extend(torch.from_numpy(~doubted).to(seen.device).float()) > 0
+    return Judgement(trusted, " ".join(sentences), not (for_comparison or stopped))
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if share < 0.01 else f"{math.ceil(100 * share)}%"
+
+
+def _assumptions(estimate: Estimate, settings: Settings, rings: Focus) -> list[str]:
+    seen, sentences = estimate.model.observation, []
+    if settings.sample != "absorbing":
+        lowest, highest = (round(value_m * 1e9) for value_m in seen.rig.step_range_m)
+        sentences.append(f"Sheer steps are taken to lie between {lowest} and {highest} nm.")
+        if estimate.free_modulus and settings.method == "joint":
+            sentences.append("Absorption was fitted freely, so wide, smooth objects may read too thin.")
+    if error := float(estimate.bench.placement[0, 0]):
+        sentences.append(f"The distance was refined to {seen.distances_m[0] * (1 + error) * 1e3:.4g} mm.")
+    elif not rings.sharp:
+        sentences.append("The sample is too smooth to check the distance.")
+    if seen.rig.bayer_pattern and len(seen.wavenumbers) == 2 and seen.rig.crosstalk is None:
+        sentences.append("The crosstalk is not calibrated.")
+    return sentences

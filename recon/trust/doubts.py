@@ -1,0 +1,131 @@
+"""The reasons to doubt part of a map, each with the pixels that it concerns and what would help."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage
+from torch import Tensor
+
+from recon.model.filters import blur
+from recon.model.forward import phasor, squared_modulus
+from recon.model.observation import Tolerance
+from recon.solvers.estimate import Estimate
+from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps, rises
+from recon.solvers.thickness import range_rad
+from recon.trust.objects import Mask, Objects, widened
+
+_MISFIT = 2.7
+_MOST_USUAL = 2.0  # Errors on the ground up to this count as noise that was underestimated.
+_SPOILT_SHARE = 0.03
+_GAIN = 1.6
+_APART = 0.1
+_RANGE_MARGIN_RAD = 0.4
+
+
+class Doubt(NamedTuple):
+    pixels: Mask
+    reason: str
+
+
+def _array(maps: Tensor) -> NDArray[np.float32]:
+    return maps.cpu().numpy()
+
+
+def patterned_misfit(estimate: Estimate) -> Tensor:
+    """Return the (y, x) local power of the residual's fringes, over that of noise alone.
+
+    A wrong answer leaves fringes, which survive a blur that removes most of the noise.
+    """
+    seen = estimate.model.observation
+    tolerance = Tolerance(0.15, 0.02) if estimate.free_modulus else Tolerance(0.05, 0.01)
+    errors = (estimate.predicted() - seen.values) * seen.tolerant(tolerance).sqrt()
+    width_px = 1.3
+    power = blur(errors, width_px).square().mean(1).amax(0) * (4 * math.pi * width_px**2)
+    misfit = blur(power, 5)
+    return misfit / misfit[::4, ::4].median().clamp(1, _MOST_USUAL)
+
+
+def doubts(estimate: Estimate) -> Iterator[Doubt]:
+    seen = estimate.model.observation
+    crop, margin_px = seen.canvas.crop, 6 / seen.binning
+    relief = crop(estimate.phase).abs()
+    objects = Objects.of(_array(relief), _array(blur(relief, 7 / seen.binning)))
+
+    def with_objects(marks: Mask, share: float) -> Mask:
+        return widened(marks | objects.whole(objects.means(marks) > share), margin_px)
+
+    unexplained = _array(patterned_misfit(estimate)) > _MISFIT
+    help_fit = (
+        "check the distance and the calibration"
+        if unexplained.mean() > 0.25
+        else "a second frame at another distance would help"
+    )
+    yield Doubt(
+        with_objects(ndimage.binary_fill_holes(unexplained), _SPOILT_SHARE),
+        f"does not fit the hologram ({help_fit})",
+    )
+
+    measured = blur((seen.weights > 0).float().amax(0).mean(0), max(seen.fresnel_px / 2, 2))
+    yield Doubt(
+        with_objects(_array(measured) < 0.5, 0.2), "rests on clipped or missing pixels (shorten the exposure)"
+    )
+
+    if estimate.free_modulus:
+        brightness = blur(squared_modulus(crop(estimate.fields)), max(seen.fresnel_px / 4, 1.5))
+        yield Doubt(
+            with_objects(_array(brightness.amax(0)) > _GAIN, 0.1),
+            "comes out brighter than the illumination (check the distance and the flat)",
+        )
+        if len(seen.wavenumbers) == 2:
+            turned = crop(estimate.fields * phasor(-seen.wavenumbers * estimate.phase))
+            apart = blur((turned.abs() - turned.real).amax(0), 3)
+            yield Doubt(
+                with_objects(_array(apart) > _APART, 0.1), "has no one thickness that suits both colours"
+            )
+
+    sheer = _array(crop(jumps(estimate.phase).abs().amax(0))) > SHEER_RAD
+    if len(seen.wavenumbers) == 2 and sheer.any():
+        lowest, highest = range_rad(seen.rig)
+        phase = _array(crop(estimate.phase))
+        beyond = (phase < lowest - _RANGE_MARGIN_RAD) | (phase > highest + _RANGE_MARGIN_RAD)
+        walled = objects.means(sheer) * np.sqrt(objects.areas) > 0.7
+        yield Doubt(
+            objects.whole(walled & (objects.means(beyond) > 0.3)),
+            "runs out of the thickness range (set thickness_range_nm)",
+        )
+
+    if not seen.rig.has_arm and not estimate.free_modulus:
+        yield Doubt(
+            _cut_by_the_frame(estimate, objects, sheer), "is cut by the frame's edge (move it into view)"
+        )
+
+
+def _cut_by_the_frame(estimate: Estimate, objects: Objects, sheer: Mask) -> Mask:
+    """Without an arm, the slope of a smooth object at the frame's edge rests on light that fell outside.
+
+    That leaves a strip along the cut in doubt, and the whole object if it bends light far for its size.
+    """
+    seen, numbers = estimate.model.observation, objects.numbers
+    rim = np.ones(numbers.shape, bool)
+    rim[1:-1, 1:-1] = False
+    cut = rim & (np.abs(_array(seen.canvas.crop(estimate.phase))) > 1)
+    if not cut.any():
+        return cut
+    slopes = torch.stack(rises(blur(estimate.phase, 3 / seen.binning))).square().sum(0)
+    bent_px = (
+        np.sqrt(objects.means(_array(seen.canvas.crop(slopes)) * ~widened(sheer, 6)))
+        * seen.fresnel_px**2
+        / (2 * math.pi)
+    )
+    lengths = objects.means(cut) * objects.areas
+    radii = np.sqrt(objects.areas / math.pi)
+    far = (lengths > 0.5 * radii) & (bent_px > 0.3 * radii)
+    depth_px = np.where(lengths > 0, 0.13 * objects.areas / np.maximum(lengths, radii), 0)
+    strip: Mask = (ndimage.distance_transform_edt(~cut) < np.minimum(depth_px, lengths / 8)[numbers]) & (
+        numbers > 0
+    )
+    return strip | widened(objects.whole(far), 4 / seen.binning)

@@ -1,0 +1,44 @@
+"""Splitting a map into objects, since a wrong fringe spoils a whole object and no more."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from skimage.segmentation import watershed
+
+Mask = NDArray[np.bool_]
+_GROUND_RAD = 0.2
+_SMALLEST_PX = 10  # The least distance between two objects' summits.
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    numbers: NDArray[np.int32]
+    """From 1, with 0 for the ground. Objects that touch are parted along the valleys between their summits."""
+    areas: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, relief: NDArray[np.float32], smooth: NDArray[np.float32]) -> "Objects":
+        """`relief` is the size of the phase, and `smooth` that with its texture blurred away."""
+        raised = relief > _GROUND_RAD
+        summits = raised & (smooth == ndimage.maximum_filter(smooth, 2 * _SMALLEST_PX + 1))
+        numbers = watershed(-smooth, ndimage.label(summits)[0], mask=raised)
+        rest, _ = ndimage.label(raised & (numbers == 0))
+        numbers = np.where(rest > 0, rest + numbers.max(), numbers).astype(np.int32)
+        return cls(numbers, np.bincount(numbers.ravel()).clip(1))
+
+    def means(self, values: NDArray[np.float32] | Mask) -> NDArray[np.float64]:
+        return np.bincount(self.numbers.ravel(), values.ravel()) / self.areas
+
+    def whole(self, chosen: Mask) -> Mask:
+        """Mark the pixels of the chosen objects, never the ground."""
+        marked: Mask = chosen[self.numbers] & (self.numbers > 0)
+        return marked
+
+
+def widened(mask: Mask, radius_px: float) -> Mask:
+    if not mask.any():
+        return mask
+    wide: Mask = ndimage.distance_transform_edt(~mask) <= radius_px
+    return wide
