@@ -47,7 +47,9 @@ def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
         stage = replace(stage, absorbing=sample == "absorbing", clearness=_CLEARNESS * (sample == "phase"))
         fields = yield from fit_fields(start.model, start.bench, stage, fields)
     assert fields is not None
-    return with_thickness(replace(start, fields=fields, details={"total_variation_weight": weight}), sample)
+    return with_thickness(
+        replace(start, fields=fields, free_modulus=True, details={"total_variation_weight": weight}), sample
+    )
 
 
 def with_thickness(estimate: Estimate, sample: str) -> Estimate:

@@ -10,14 +10,14 @@ from recon.settings import Settings
 from recon.solvers.didh_net import published
 from recon.solvers.didh_net.decoder import Decoder
 
-SHAPE = (128, 128)
+SHAPE = (160, 160)
 
 
 @pytest.mark.parametrize("reference_ratio", [(), (1.0, 1.0)])
 def test_a_180_nm_step_measures_180_nm(reference_ratio):
     capture = simulate_capture("step", shape=SHAPE, reference_ratio=reference_ratio)
     result = reconstruct(capture, Settings("didh-net"))
-    assert result.optical_thickness_m[40:88, 56:72].mean() == pytest.approx(180e-9, abs=5e-9)
+    assert result.optical_thickness_m[50:110, 70:90].mean() == pytest.approx(180e-9, abs=5e-9)
 
 
 def test_an_800_nm_lens_is_found_although_its_phase_wraps():
@@ -35,7 +35,7 @@ def test_the_decoder_lowers_the_misfit_and_follows_its_seed():
 
 def test_dark_bars_are_found_as_absorption():
     result = reconstruct(simulate_capture("target", shape=SHAPE), Settings("didh-net"))
-    assert result.intensity[:, 44:84, 62:66].max() < 0.1
+    assert result.intensity[:, 50:110, 78:82].max() < 0.1
     assert result.intensity[:, :16].mean() == pytest.approx(1, abs=0.05)
 
 
@@ -67,3 +67,14 @@ def test_the_paper_preset_refuses_an_absorbing_sample():
 def test_the_time_of_either_preset_can_be_told_beforehand():
     capture = simulate_capture(shape=(64, 64))
     assert all(0 < estimate_seconds(capture, Settings("didh-net", p)) < np.inf for p in ("default", "paper"))
+
+
+def test_an_absorber_that_also_delays_is_not_blotched_for_being_called_absorbing():
+    y, x = np.mgrid[:96, :96] - 48
+    disc = np.hypot(y, x) < 7
+    capture = simulate_capture(
+        120e-9 * disc, amplitude=1 - 0.4 * disc, wavelengths_m=(647e-9,), bayer_pattern=""
+    )
+    result = reconstruct(capture, Settings("didh-net", sample="absorbing"))
+    assert result.details["fitted_as"] == "mixed"
+    assert result.intensity[0][np.hypot(y, x) > 12].std() < 0.02

@@ -12,7 +12,6 @@ from recon.solvers import cs
 from recon.solvers.didh_net import published, quick
 from recon.solvers.didh_net.decoder import Decoder
 from recon.solvers.estimate import Estimate, Step, Steps, staged
-from recon.solvers.networks.scene import Scene
 from recon.solvers.networks.start import good_start, start_seconds
 from recon.solvers.timing import Problem, round_trip_seconds, seconds_for
 
@@ -31,8 +30,7 @@ def didh_net(observation: Observation, settings: Settings, start: Estimate | Non
         work = published.fit_as_published(cs.refocused(observation, "phase"), generator)
         estimate = yield from staged(work, _STAGE, 0, 1, 2 * colours * published.STEPS)
     else:
-        first = yield from good_start(observation, settings, _START_SHARE)
-        scene = Scene(first, settings.sample)
+        scene = yield from good_start(observation, settings, _START_SHARE)
         estimate = yield from staged(
             quick.fit_quickly(scene, generator), _STAGE, _START_SHARE, 1, quick.MOST_STEPS
         )

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from recon.model.filters import resize
 from recon.model.losses import robust_loss
+from recon.model.observation import Tolerance
 from recon.solvers.didh_net.decoder import Decoder
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.networks.scene import Scene
@@ -17,7 +18,7 @@ _DOUBLINGS = 4
 _RATE, _WARM_UP_STEPS = 0.01, 10
 _SCALE = 0.03  # The change in the maps for a decoder output of 1.
 _HOLD = 3.0  # Keeps wide, faint changes, which a hologram hardly shows, from drifting.
-_TOLERANCE = 0.03
+_TOLERANCE = Tolerance(0.03)
 _CHECK_EVERY = 10
 
 
@@ -48,5 +49,7 @@ def fit_quickly(scene: Scene, generator: torch.Generator) -> Work[Estimate]:
         change.backward(scene.gradient(maps, loss)[1].add_(change.detach(), alpha=_HOLD))
         adam.param_groups[0]["lr"] = _RATE * min((step + 1) / _WARM_UP_STEPS, 1, 3 * (1 - step / MOST_STEPS))
         adam.step()
-    details = {**scene.start.details, "decoder_steps": step, "misfit_of_the_start": misfit(start)}
-    return replace(scene.estimate(maps), details=details)
+    found = scene.estimate(maps)
+    return replace(
+        found, details={**found.details, "decoder_steps": step, "misfit_of_the_start": misfit(start)}
+    )

@@ -13,32 +13,37 @@ from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from recon.model.forward import Loss, phasor
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate
-from recon.solvers.networks.start import SEARCHED, beside_jumps
+from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
 from recon.solvers.thickness import nearest_fringe
+
+
+def _beside_jumps(phase: Tensor) -> Tensor:
+    """Return (y, x), True for the pixels that a sheer edge may run through."""
+    cut = (jumps(phase).abs() > SHEER_RAD).any(0, keepdim=True)
+    return functional.max_pool2d(cut.float(), 3, 1, 1)[0] > 0
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     start: Estimate
     sample: str
+    searched: bool = False
+    """Whether the start is one thickness map from `joint`'s search, and not free fields."""
 
     @property
     def observation(self) -> Observation:
         return self.start.model.observation
 
     @property
-    def _searched(self) -> bool:
-        return self.start.details.get("start") == SEARCHED
-
-    @property
     def holds_phase(self) -> bool:
         """Whether the first map is the unwrapped phase."""
         return self.sample == "phase" or (
-            self.sample == "mixed" and (self._searched or len(self.start.fields) == 2)
+            self.sample == "mixed" and (self.searched or len(self.start.fields) == 2)
         )
 
     @cached_property
@@ -52,7 +57,7 @@ class Scene:
         if not self.holds_phase:
             return torch.cat([fields.real - 1, fields.imag])
         amplitude = fields.abs() - 1
-        return torch.cat([phase, amplitude * ~beside_jumps(phase[0]) if self._searched else amplitude])
+        return torch.cat([phase, amplitude * ~_beside_jumps(phase[0]) if self.searched else amplitude])
 
     @cached_property
     def _per_radian(self) -> Tensor:
@@ -65,10 +70,10 @@ class Scene:
     @cached_property
     def _mixing(self) -> Tensor | float:
         """What a sheer edge does to the pixels that it runs through; it is kept as the search found it."""
-        if not self._searched:
+        if not self.searched:
             return 1.0
         return torch.where(
-            beside_jumps(self.start.phase),
+            _beside_jumps(self.start.phase),
             self.start.fields * phasor(-self._per_radian * self.start.phase),
             1,
         )
@@ -102,13 +107,15 @@ class Scene:
         if channels == 1:
             return main_first
         colours = seen.new_tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]])[: len(seen)]
-        return torch.nn.functional.normalize(colours).T @ main_first
+        return functional.normalize(colours).T @ main_first
 
     def estimate(self, maps: Tensor) -> Estimate:
         if self.sample == "absorbing":
-            return replace(
-                self.start, fields=self.fields(maps.clamp_min(-1)), phase=torch.zeros_like(maps[0])
+            fields, phase = self.fields(maps.clamp_min(-1)), torch.zeros_like(maps[0])
+        else:
+            fields = self.fields(maps)
+            phase = (
+                maps[0] if self.holds_phase else nearest_fringe(fields, self.start.phase, self.observation)
             )
-        fields = self.fields(maps)
-        phase = maps[0] if self.holds_phase else nearest_fringe(fields, self.start.phase, self.observation)
-        return replace(self.start, fields=fields, phase=phase)
+        details = {**self.start.details, "fitted_as": self.sample, "began_with_fringe_search": self.searched}
+        return replace(self.start, fields=fields, phase=phase, details=details)

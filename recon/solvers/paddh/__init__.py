@@ -31,12 +31,13 @@ _GRADIENT_COST = 3.4  # A pass for x̂0 and one forward and back for the gradien
 def paddh(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
     first = cs.refocused(observation, settings.sample)
     prior = yield from _prior(settings, first)
-    if settings.preset == "default":
-        first = yield from good_start(observation, settings, _START_SHARE)
-    scene, ensemble = Scene(first, settings.sample), Ensemble()
-    sampler, yields = quick.sample_quickly, quick.yields
     if settings.preset == "paper":
+        scene = Scene(first, settings.sample)
         sampler, yields = published.sample_as_published, published.yields
+    else:
+        scene = yield from good_start(observation, settings, _START_SHARE)
+        sampler, yields = quick.sample_quickly, quick.yields
+    ensemble = Ensemble()
     pictures = len(scene.axes(prior.channels)) // prior.channels
     batches = math.ceil(pictures * _tiles(observation.canvas.seen, prior.tile_px) / prior.batch)
     marks = torch.linspace(_START_SHARE, 1, settings.repeats + 1, dtype=torch.float64).tolist()
@@ -46,8 +47,9 @@ def paddh(observation: Observation, settings: Settings, start: Estimate | None =
         show = ensemble.mean if index else None
         maps = yield from staged(work, stage, marks[index], marks[index + 1], yields(batches), show)
         ensemble.add(scene.estimate(maps))
-    details = {**first.details, "prior": settings.prior or download.REPOSITORY}
-    yield Step(1, "Sampling", lambda: replace(ensemble.mean(), details=details))
+    mean = ensemble.mean()
+    details = {**mean.details, "prior": settings.prior or download.REPOSITORY}
+    yield Step(1, "Sampling", lambda: replace(mean, details=details))
 
 
 def _prior(settings: Settings, shown: Estimate) -> Generator[Step, None, Prior]:

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from recon.model.losses import robust_loss
+from recon.model.observation import Tolerance
 from recon.solvers.estimate import Work
 from recon.solvers.lbfgs import Lbfgs
 from recon.solvers.networks.scene import Scene
@@ -23,7 +24,7 @@ STEPS, AVERAGED_STEPS, CORRECTIONS = 12, 5, 6
 _FIRST_LEVEL, _LAST_LEVEL = 2.0, 1.25  # σ, over the noise that the hologram leaves in the maps
 _REACH = 2.5
 _JITTER = 0.2  # This share of σ goes in before the correction, to explore what the hologram leaves open.
-_TOLERANCE = 0.03
+_TOLERANCE = Tolerance(0.03)
 _MOST_GAIN, _FULL_SCALE = 3.0, 0.9
 
 
