@@ -21,6 +21,10 @@ def _shown(kind):
     return [w for w in QApplication.topLevelWidgets() if isinstance(w, kind) and w.isVisible()]
 
 
+def open_errors():
+    return [dialog.text() + dialog.detailedText() for dialog in _shown(ErrorDialog)]
+
+
 @pytest.fixture(scope="session")
 def themed(qapp):
     if not qapp.styleSheet():
@@ -34,7 +38,7 @@ def tidy(themed, private_home):
     before = set(threading.enumerate())
     gc.disable()  # as in the app: Qt objects may be collected on the GUI thread only
     yield
-    errors = [dialog.text() + dialog.detailedText() for dialog in _shown(ErrorDialog)]
+    errors = open_errors()
     themed.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     windows = [w for w in _shown(object) if w.windowType() != Qt.WindowType.ToolTip]
     names = [type(window).__name__ for window in windows]

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QTabWidget
 
 from app.profiles import simulated_profile
 from drivers.setup import BenchSetup, Devices
-from tests.qt.fixtures import PATIENCE_MS, click
+from tests.qt.fixtures import PATIENCE_MS, click, open_errors
 
 
 def small_profile(name="Simulated rig", **bench):
@@ -15,7 +15,9 @@ def small_profile(name="Simulated rig", **bench):
 
 
 def wait(qtbot, condition):
-    qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+    """Wait for a condition, but fail at once if an error dialog says why it will never hold."""
+    qtbot.waitUntil(lambda: bool(condition() or open_errors()), timeout=PATIENCE_MS)
+    assert not open_errors()
 
 
 def turn_to(window, name):
