@@ -42,11 +42,12 @@ def estimate_seconds(capture: Capture, settings: Settings) -> float:
     return methods.estimate_seconds(capture, settings)
 
 
-def find_distance_m(capture: Capture, region: Region | None) -> float:
-    """Focus numerically. Call it on the job queue."""
+def find_distance_m(capture: Capture, region: Region | None) -> tuple[float, bool]:
+    """Focus numerically, and say whether sharp edges fixed the distance. Call it on the job queue."""
     from recon.focus import find_focus
 
-    return find_focus(capture, region).distance_m
+    focus = find_focus(capture, region)
+    return focus.distance_m, focus.sharp
 
 
 @dataclass

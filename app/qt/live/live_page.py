@@ -206,6 +206,6 @@ class LivePage(QWidget):
             self._offset_m = distance_m - self.capture.distances_m[0]
             self.refresh()
 
-    def _search_focus(self) -> Future[float] | None:
+    def _search_focus(self) -> Future[tuple[float, bool]] | None:
         capture, region = self.capture, self.region
         return self._jobs.call(lambda: find_distance_m(capture, region)) if capture else None

@@ -107,7 +107,7 @@ class HologramPage(QWidget):
         self.refocused.show_picture(pictures[self.kind.value()], opened.capture.name)
         self.verdict.say(f"{NOT_QUANTITATIVE} Reconstruct uses this distance and this region.")
 
-    def _search_focus(self) -> Future[float] | None:
+    def _search_focus(self) -> Future[tuple[float, bool]] | None:
         opened, optics, region = self._selection.opened, self._selection.optics, self._selection.region
         if opened is None:
             return None

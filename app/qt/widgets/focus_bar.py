@@ -19,10 +19,10 @@ class FocusBar(QWidget):
 
     moved = Signal(float)
 
-    def __init__(self, search: Callable[[], Future[float] | None]) -> None:
+    def __init__(self, search: Callable[[], Future[tuple[float, bool]] | None]) -> None:
         super().__init__()
         self._search, self._recorded_m = search, 1e-3
-        self._searching: Future[float] | None = None
+        self._searching: Future[tuple[float, bool]] | None = None
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(0, 2 * _STEPS)
         self.slider.setPageStep(_STEPS // 20)
@@ -37,9 +37,19 @@ class FocusBar(QWidget):
             icon_name="restore",
             tip="Back to the recorded distance",
         )
+        self.rough = Label("rough", "warning")
+        self.rough.setToolTip("The sample has no sharp edges. A calibrated distance is the better one.")
+        self.rough.hide()
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 5, 10, 5)
-        for widget in (Label("Distance", "muted"), self.slider, self.field, self.reset, self.autofocus):
+        for widget in (
+            Label("Distance", "muted"),
+            self.slider,
+            self.field,
+            self.rough,
+            self.reset,
+            self.autofocus,
+        ):
             layout.addWidget(widget)
         self.field.setFixedWidth(100)
         self.slider.valueChanged.connect(lambda place: self._choose(self._recorded_m * (place / _STEPS)))
@@ -57,9 +67,11 @@ class FocusBar(QWidget):
     def abandon_search(self) -> None:
         """Ignore a search under way, whose hologram is no longer the one shown."""
         self._searching = None
+        self.rough.hide()
         self.autofocus.setEnabled(True)
 
     def _choose(self, distance_m: float) -> None:
+        self.rough.hide()
         self.show_distance(distance_m, self._recorded_m)
         self.moved.emit(distance_m)
 
@@ -67,10 +79,12 @@ class FocusBar(QWidget):
         if (search := self._search()) is None:
             return
 
-        def found(distance_m: float) -> None:
+        def found(focus: tuple[float, bool]) -> None:
+            distance_m, sharp = focus
             if search is self._searching:
                 self.abandon_search()
                 self._choose(distance_m)
+                self.rough.setVisible(not sharp)
 
         def failed(error: BaseException) -> None:
             self.abandon_search()

@@ -131,7 +131,8 @@ def test_slider_and_autofocus_refocus_and_reconstruct_uses_their_distance(qtbot,
     wait(qtbot, lambda: page.refocused.values is not blurred and page.focus.autofocus.isEnabled())
     found_m = page.focus.field.si()
     guessed = replace(previewed.selection.optics, distance_m=guess_m)
-    assert found_m == find_focus(with_optics(previewed.selection.opened.capture, guessed)).distance_m
+    focus = find_focus(with_optics(previewed.selection.opened.capture, guessed))
+    assert (found_m, page.focus.rough.isVisible()) == (focus.distance_m, not focus.sharp)
     click(previewed.bar.reconstruct)
     assert finished_result(qtbot, previewed).rig.distance_m == found_m
     capture(qtbot, previewed)
