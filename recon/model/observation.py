@@ -95,6 +95,11 @@ class Observation:
         areas[0] = 0
         return self.calm * torch.from_numpy(parts == max(areas.argmax(), 1)).to(self.device)
 
+    @property
+    def shows_ground(self) -> bool:
+        """Whether there is enough bare ground to anchor the thickness and the power."""
+        return float(self.ground.mean()) >= 0.2
+
     @cached_property
     def contrast(self) -> Tensor:
         """The local variance of the values that is not noise: the strength of the fringes."""

@@ -41,7 +41,7 @@ def patterned_misfit(estimate: Estimate) -> Tensor:
     A wrong answer leaves fringes, which survive a blur that removes most of the noise.
     """
     seen = estimate.model.observation
-    tolerance = Tolerance(0.15, 0.02) if estimate.free_modulus else Tolerance(0.05, 0.01)
+    tolerance = Tolerance(0.15, 0.025 * seen.binning) if estimate.free_modulus else Tolerance(0.05, 0.01)
     errors = (estimate.predicted() - seen.values) * seen.tolerant(tolerance).sqrt()
     width_px = 1.3
     power = blur(errors, width_px).square().mean(1).amax(0) * (4 * math.pi * width_px**2)
@@ -100,14 +100,15 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
 
     if not seen.rig.has_arm and not estimate.free_modulus:
         yield Doubt(
-            _cut_by_the_frame(estimate, objects, sheer), "is cut by the frame's edge (move it into view)"
+            _cut_by_the_frame(estimate, objects, sheer, unexplained), "is cut by the frame's edge (move it into view)"
         )
 
 
-def _cut_by_the_frame(estimate: Estimate, objects: Objects, sheer: Mask) -> Mask:
+def _cut_by_the_frame(estimate: Estimate, objects: Objects, sheer: Mask, unexplained: Mask) -> Mask:
     """Without an arm, the slope of a smooth object at the frame's edge rests on light that fell outside.
 
-    That leaves a strip along the cut in doubt, and the whole object if it bends light far for its size.
+    That leaves a strip along the cut in doubt, and the whole object if it bends light far for its size
+    or lies next to a misfit.
     """
     seen, numbers = estimate.model.observation, objects.numbers
     rim = np.ones(numbers.shape, bool)
@@ -124,6 +125,7 @@ def _cut_by_the_frame(estimate: Estimate, objects: Objects, sheer: Mask) -> Mask
     lengths = objects.means(cut) * objects.areas
     radii = np.sqrt(objects.areas / math.pi)
     far = (lengths > 0.5 * radii) & (bent_px > 0.3 * radii)
+    far |= (lengths > 0.5 * radii) & (objects.means(widened(unexplained, 2 * seen.fresnel_px)) > 0.1)
     depth_px = np.where(lengths > 0, 0.13 * objects.areas / np.maximum(lengths, radii), 0)
     strip: Mask = (ndimage.distance_transform_edt(~cut) < np.minimum(depth_px, lengths / 8)[numbers]) & (
         numbers > 0

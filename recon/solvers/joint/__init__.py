@@ -31,7 +31,7 @@ _POLISH = (
     Round(30, 0.06, 0.0005, Tolerance(0.03)),
 )
 _CLEAN_INFORMATION = 3e4  # that of a well-exposed 12-bit frame, for which the rounds above are set
-_LEAST_GROUND = 0.25
+_CLEAR = 0.01
 _SEARCH_SHARE = 0.65
 _REFINED = (
     0.013,
@@ -43,7 +43,7 @@ def joint(observation: Observation, settings: Settings, start: Estimate | None =
     fine = observation.binned(observation.spare_binning)
     one_colour = len(fine.wavenumbers) == 1
     # One colour cannot tell broad absorption from curvature, unless bare ground anchors the thickness.
-    unanchored = one_colour and settings.sample == "mixed" and float(fine.ground.mean()) < _LEAST_GROUND
+    unanchored = one_colour and settings.sample == "mixed" and not fine.shows_ground
     if settings.sample == "absorbing" or unanchored:
         empty = yield from _empty(fine, fine, settings, 0.3)
         yield from _freely(fine, empty.bench, not unanchored, 0.05)
@@ -146,6 +146,9 @@ def _follow(start: Estimate, fine: Observation, settings: Settings) -> Work[Samp
 
 
 def _finish_coarsely(sample: Sample) -> Work[Sample]:
+    # Without an arm, half a percent of absorption looks like 20 nm of a lens; a clear sample is better off without.
+    if sample.stain is not None and float(sample.stain.max() * sample.phase.max()) < _CLEAR:
+        sample = replace(sample, stain=None)
     for plan in (Round(30), Round(15, tolerance=CLOSE_TOLERANCE)):
         sample = yield from descend(sample, plan, ("phase", *sample.unknowns()))
     return sample

@@ -135,7 +135,8 @@ def _minimise(sample: Sample, problem: Problem, steps: int) -> Work[Sample]:
         if not search.step():
             break
         yield partial(_glimpse, objective, search.point)
-    return objective.sample(search.point)
+    sample = objective.sample(search.point)
+    return sample if sample.stain is None else replace(sample, stain=sample.stain.clamp_min(0))
 
 
 def _glimpse(objective: Objective, point: Tensor) -> Estimate:

@@ -73,10 +73,11 @@ class Sample:
         """Return the numbers to fit beside the maps.
 
         On the ground an arm's phase and the power look alike, and only the `exact`, unbinned model parts them.
+        Without an arm, bare ground has given the power already; set free, it would trade with the stain.
         """
         seen = self.observation
         wanted = {
-            "power": exact or not (seen.rig.has_arm and seen.has_flat),
+            "power": not seen.has_flat or (exact if seen.rig.has_arm else not seen.shows_ground),
             "arm_rad": seen.rig.has_arm,
             "stain": self.stain is not None,
             "dispersion": len(seen.wavenumbers) == 2,

@@ -8,15 +8,14 @@ import torch
 from torch import Tensor
 
 from recon.model.arm import possible_benches
-from recon.model.filters import block_mean
 from recon.model.forward import Bench
-from recon.model.registration import registered
 from recon.model.observation import Tolerance
+from recon.model.registration import registered
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import RoughRound, Round, descend, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.misfit import cost_map, total_cost
+from recon.solvers.joint.search.misfit import local_misfit, total_cost
 from recon.solvers.joint.search.smooth import path_start
 from recon.solvers.thickness import phase_from_fields
 
@@ -46,7 +45,8 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
         fields.append((yield from fit_fields(model, bench, _TRIAL_FIELDS)))
         intensities = model.at_sensor(fields[-1].sgn()).abs().square() * model.power
         errors.append((intensities - seen.planes).square().sum((0, 2, 3)))
-    likeliest = torch.stack(errors).argsort(0)[:2].T.tolist()
+    # The fields tell the size of each colour's phase, but hardly its sign.
+    likeliest = [(best, best ^ 1) for best in torch.stack(errors).argmin(0).tolist()]
     scored = []
     for choice in itertools.product(*likeliest):
         trial = replace(empty, bench=Bench.by_colour(benches, choice))
@@ -80,6 +80,6 @@ def _cost(empty: Sample, fields: Tensor) -> Work[float]:
     )
     smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), stain)
     smooth = yield from descend(smooth, _TRIAL, ("phase", *stain))
-    block = 64 // seen.binning
-    costs = [block_mean(cost_map(sample, _TRIAL.tolerance), block, False) for sample in (sheer, smooth)]
-    return float(torch.minimum(*costs).sum()) * block**2
+    rough, even = (seen.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p() for sample in (sheer, smooth))
+    # The smooth start counts even where it loses, since it is the more sensitive to a wrong sign.
+    return float((torch.minimum(rough, even) + even / 2).mean())

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
 from recon.model.filters import blur
 from recon.model.forward import squared_modulus
-from recon.model.observation import Tolerance
+from recon.model.observation import Observation, Tolerance
 from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, information
 from recon.solvers.joint.fitting.edges import Edges
 from recon.solvers.joint.fitting.priors import bend_cost, energies
 from recon.solvers.joint.fitting.sample import Sample
 
 BAD_MISFIT = 1.7
-_DIFFERENT_RAD = 0.5
+_DIFFERENT_RAD = (0.5, 3.0)  # Objects that small differences join are then weighed apart.
 _CUT_COST = 1.0  # per sensor pixel of sheer edge
 
 
@@ -67,28 +68,34 @@ def fuse(
     held: Sample, rival: Sample, where: Tensor | None = None, tolerance: Tolerance = SEARCH_TOLERANCE
 ) -> tuple[Sample, float]:
     """Take from `rival` each connected difference that lowers the cost; return the outcome and the saving."""
-    seen = held.observation
-    differs = (rival.phase - held.phase).abs() > _DIFFERENT_RAD
-    if held.absorption is not None:
-        differs |= squared_modulus(rival.fields - held.fields).amax(0) > _DIFFERENT_RAD**2
-    if where is not None:
-        differs &= where
+    saved = 0.0
+    change = (cost_map(rival, tolerance) - cost_map(held, tolerance)).cpu().numpy()
+    for least_rad in _DIFFERENT_RAD:
+        differs = (rival.phase - held.phase).abs() > least_rad
+        if held.absorption is not None:
+            differs |= squared_modulus(rival.fields - held.fields).amax(0) > least_rad**2
+        taken, answered, saving = _better_parts(held.observation, differs if where is None else differs & where, change)
+        if not saving:
+            continue
+        change[answered], saved = 0, saved + saving
+        absorption = None
+        if held.absorption is not None and rival.absorption is not None:
+            absorption = torch.lerp(held.absorption, rival.absorption, taken)
+        mixed = held.fields + taken * (rival.fields - held.fields)
+        held = replace(held, phase=torch.lerp(held.phase, rival.phase, taken), absorption=absorption, mixed=mixed)
+    return held, saved
+
+
+def _better_parts(seen: Observation, differs: Tensor, change: NDArray[np.float32]) -> tuple[Tensor, NDArray[np.bool_], float]:
+    """Return a feathered mask of the parts whose change lowers the cost, the pixels they answer for, and by how much."""
     parts, count = ndimage.label(grown(differs, 5 / seen.binning).cpu().numpy())
     if not count:
-        return held, 0.0
+        return differs, parts > 0, 0.0
     # An error's light spreads beyond it, so each part also answers for the pixels nearest to it.
     distance, nearest = ndimage.distance_transform_edt(parts == 0, return_indices=True)
     owner = np.where(distance < 1.5 * seen.fresnel_px + 2, parts[tuple(nearest)], 0)
-    change = (cost_map(rival, tolerance) - cost_map(held, tolerance)).cpu().numpy()
     saving = -np.bincount(owner.ravel(), change.ravel(), count + 1)
     saving[0] = 0
-    if not (saving > 0).any():
-        return held, 0.0
-    taken = (saving > 0)[owner] * np.clip(1 - distance * seen.binning / 12, 0, 1)
-    share = torch.from_numpy(taken.astype(np.float32)).to(seen.device)
-    fused = held.with_phase(
-        torch.lerp(held.phase, rival.phase, share), held.fields + share * (rival.fields - held.fields)
-    )
-    if held.absorption is not None and rival.absorption is not None:
-        fused = replace(fused, absorption=torch.lerp(held.absorption, rival.absorption, share))
-    return fused, float(saving.clip(0).sum())
+    answered = (saving > 0)[owner]
+    taken = (answered * np.clip(1 - distance * seen.binning / 12, 0, 1)).astype(np.float32)
+    return torch.from_numpy(taken).to(seen.device), answered, float(saving.clip(0).sum())

@@ -61,25 +61,28 @@ def path_start(empty: Sample) -> Sample:
 def path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
     """Return, on the canvas, the one of `paths` to add to the sample's own at each pixel of the sensor.
 
-    Both colours share one ray pattern a·exp(i·k·S), with a near 1, so two intensities tell S.
+    Both colours share one ray pattern a·exp(i·k·S), with a near the sample's own, so two intensities tell S.
     `bias` is added to the (y, path, x) costs.
     """
     model, seen = sample.model, sample.observation
     model.bench = sample.bench
     assert model.arm is not None
-    arms = model.arm[0] * (model.at_sensor(sample.fields)[0] - model.arm[0]).sgn().conj()
-    excess = blur(seen.planes[0] / model.power[0], 1.6 / seen.binning) - 1 - squared_modulus(model.arm[0])
+    own = model.at_sensor(sample.fields)[0] - model.arm[0]
+    excess = blur(seen.planes[0] / model.power[0], 1 / seen.binning) - squared_modulus(model.arm[0])
+    modulus = blur(squared_modulus(own).mean(0), 3 / seen.binning).clamp(0.3, 9).sqrt()
+    arms = model.arm[0] * own.sgn().conj() * modulus
+    excess -= modulus**2
     squares, overlap, leverage = torch.zeros(
         3, seen.canvas.seen[0], len(paths), seen.canvas.seen[1], device=seen.device
     )
     for arm, left, turn in zip(arms, excess, seen.wavenumbers[:, 0] * paths, strict=True):
         real, imaginary = (2 * part[:, None] for part in (arm.real, arm.imag))
         cross = (real * turn.cos()[:, None]).addcmul_(imaginary, turn.sin()[:, None])
-        error, by_modulus = left[:, None] - cross, cross.add_(2)
+        error, by_modulus = left[:, None] - cross, cross.add_(2 * modulus[:, None] ** 2)
         squares.addcmul_(error, error)
         overlap.addcmul_(error, by_modulus)
         leverage.addcmul_(by_modulus, by_modulus)
     # The best modulus is taken at each pixel, to first order.
     costs = squares.sub_(overlap.square_().div_(leverage.add_((_PATH_ERROR / _PATH_MODULUS) ** 2)))
     costs = costs.div_(4 * _PATH_ERROR**2).clamp_min_(0).log1p_().mul_(2).add_(bias)
-    return blur(seen.canvas.extend(paths[semi_global(costs, 0.3, 12)]), 3 / seen.binning)
+    return blur(seen.canvas.extend(paths[semi_global(costs, 0.12, 12)]), 3 / seen.binning)
