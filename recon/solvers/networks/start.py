@@ -9,13 +9,14 @@ from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers import cs, joint
 from recon.solvers.estimate import Estimate, Step, staged
+from recon.solvers.joint.absorption import look_for_absorption
 from recon.solvers.joint.fitting.descent import Round, descend
+from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.networks.scene import Scene
 from recon.solvers.timing import Problem
 
 _EDGES = Round(25, flat_rad=0.001, tolerance=Tolerance(0.05))
-# Of χ² per pixel, by the number of colours. With one, a wrong thickness can mimic absorption closely.
-_WORST_FIT = {1: 1.3, 2: 4.0}
+_WORST_FIT = 1.3  # χ² per pixel
 _CLEARLY_BETTER = 1.4
 
 
@@ -26,21 +27,36 @@ def good_start(observation: Observation, settings: Settings, end: float) -> Gene
     """
     if settings.sample == "absorbing":
         return (yield from _absorbing(observation, end))
-    sample = yield from joint.find_fringes(observation, settings, 0.75 * end)
+    found = yield from _searched(observation, settings, 0.8 * end)
+    if found is None:
+        return (yield from _sparse(observation, settings.sample, 0.8 * end, end))
+    return Scene(found, settings.sample, searched=True)
+
+
+def _searched(
+    observation: Observation, settings: Settings, end: float
+) -> Generator[Step, None, Estimate | None]:
+    """With one colour a wrong thickness can mimic absorption, so only a close fit on bare ground will do."""
+    one_colour, mixed = len(observation.wavenumbers) == 1, settings.sample == "mixed"
+    if one_colour and mixed and not observation.shows_ground:
+        return None
+    sample: Sample | None = yield from joint.find_fringes(observation, settings, 0.8 * end)
+    if sample and mixed and not one_colour:
+        looking = look_for_absorption(sample, sample.bench)
+        sample = yield from staged(looking, "Looking for absorption", 0.8 * end, 0.9 * end, 300)
+    if sample is None:
+        return None
     # A few steps on the sensor's own pixels find where in each pixel a sheer edge runs.
     sample = sample.on(ForwardModel(observation, sample.bench))
-    work = descend(sample, _EDGES, ("phase", *sample.unknowns(exact=True)))
-    found = (yield from staged(work, "Placing the edges", 0.75 * end, 0.8 * end, _EDGES.steps)).estimate()
-    colours = len(observation.wavenumbers)
-    if (colours == 2 and settings.sample == "phase") or _misfit(found) <= _WORST_FIT[colours]:
-        return Scene(found, settings.sample, searched=True)
-    return (yield from _sparse(observation, settings.sample, 0.8 * end, end))
+    work = descend(sample, _EDGES, (*sample.maps, *sample.unknowns(exact=True)))
+    found = (yield from staged(work, "Placing the edges", 0.9 * end, end, _EDGES.steps)).estimate()
+    return None if one_colour and _misfit(found) > _WORST_FIT else found
 
 
 def _absorbing(observation: Observation, end: float) -> Generator[Step, None, Scene]:
     """Real absorbers also delay, and beams are not plane. Denied a phase, that would blotch the amplitude."""
     real = yield from _sparse(observation, "absorbing", 0, end / 2)
-    if (misfit := _misfit(real.start)) <= _WORST_FIT[1]:
+    if (misfit := _misfit(real.start)) <= _WORST_FIT:
         return real
     free = yield from _sparse(observation, "mixed", end / 2, end)
     return free if misfit > _CLEARLY_BETTER * _misfit(free.start) else real
