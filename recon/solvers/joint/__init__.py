@@ -19,10 +19,10 @@ from recon.solvers.joint.absorption import (
 from recon.solvers.joint.fitting.descent import Round, descend, descend_roughly, information
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.bench import choose_bench
-from recon.solvers.joint.search.misfit import unexplained
+from recon.solvers.joint.search.misfit import fuse, unexplained
 from recon.solvers.joint.search.repair import repair, settle
 from recon.solvers.joint.search.smooth import SHARPENING
-from recon.solvers.joint.search.starts import best_start
+from recon.solvers.joint.search.starts import best_starts
 from recon.solvers.timing import Problem, round_trip_seconds
 
 _POLISH = (
@@ -84,7 +84,7 @@ def find_fringes(
 
 
 def _search(empty: Sample, settings: Settings, share: float) -> Generator[Step, None, Sample]:
-    sample = yield from staged(best_start(empty), "Trying several starts", 0.15 * share, 0.55 * share, 340)
+    sample, sheer = yield from staged(best_starts(empty), "Trying several starts", 0.15 * share, 0.55 * share, 340)
     # With one colour, a misfit everywhere is absorption, which no other fringe mends.
     if (
         settings.sample == "phase"
@@ -93,7 +93,7 @@ def _search(empty: Sample, settings: Settings, share: float) -> Generator[Step, 
     ):
         stage = "Repairing what does not fit"
         sample = yield from staged(repair(sample), stage, 0.55 * share, share, 800, sample.estimate)
-    return sample
+    return fuse(sample, sheer)[0]
 
 
 def _coarse(fine: Observation) -> Observation:

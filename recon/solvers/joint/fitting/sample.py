@@ -61,9 +61,9 @@ class Sample:
         return self.model.observation
 
     @property
-    def stained(self) -> tuple[str, ...]:
-        """The name of the stain, for the list of what is free, where the sample may have one."""
-        return () if self.stain is None else ("stain",)
+    def first_unknowns(self) -> tuple[str, ...]:
+        """The numbers that a rough map can already fit."""
+        return tuple(name for name in self.unknowns() if name in ("stain", "placement"))
 
     @property
     def maps(self) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
             turned = replace(
                 sample, bench=sample.bench._replace(arm_rad=arm_rad), dispersion=0 * sample.dispersion
             )
-            rivals = [sample, (yield from descend(turned, _CLOSELY, ("phase", *sample.stained)))]
+            rivals = [sample, (yield from descend(turned, _CLOSELY, ("phase", *sample.first_unknowns)))]
             for index, rival in enumerate(rivals):
                 rivals[index] = yield from descend(rival, _CLOSELY, ("phase", *free))
             sample = min(rivals, key=lambda rival: total_cost(rival, _CLOSELY.tolerance))
@@ -74,12 +74,12 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
 
 
 def _cost(empty: Sample, fields: Tensor) -> Work[float]:
-    seen, stain = empty.observation, empty.stained
+    seen, free = empty.observation, empty.first_unknowns
     sheer = yield from descend(
-        empty.with_phase(phase_from_fields(fields, seen), fields), _TRIAL, ("phase", *stain)
+        empty.with_phase(phase_from_fields(fields, seen), fields), _TRIAL, ("phase", *free)
     )
-    smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), stain)
-    smooth = yield from descend(smooth, _TRIAL, ("phase", *stain))
+    smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), free)
+    smooth = yield from descend(smooth, _TRIAL, ("phase", *free))
     rough, even = (seen.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p() for sample in (sheer, smooth))
     # The smooth start counts even where it loses, since it is the more sensitive to a wrong sign.
     return float((torch.minimum(rough, even) + even / 2).mean())

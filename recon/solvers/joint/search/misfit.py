@@ -65,11 +65,11 @@ def grown(mask: Tensor, radius_px: float) -> Tensor:
 
 
 def fuse(
-    held: Sample, rival: Sample, where: Tensor | None = None, tolerance: Tolerance = SEARCH_TOLERANCE
+    held: Sample, rival: Sample, where: Tensor | None = None, tolerance: Tolerance = SEARCH_TOLERANCE, handicap: Tensor | float = 0
 ) -> tuple[Sample, float]:
     """Take from `rival` each connected difference that lowers the cost; return the outcome and the saving."""
     saved = 0.0
-    change = (cost_map(rival, tolerance) - cost_map(held, tolerance)).cpu().numpy()
+    change = (cost_map(rival, tolerance) - cost_map(held, tolerance) + handicap).cpu().numpy()
     for least_rad in _DIFFERENT_RAD:
         differs = (rival.phase - held.phase).abs() > least_rad
         if held.absorption is not None:

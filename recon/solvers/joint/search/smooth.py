@@ -35,7 +35,7 @@ def smooth_start(empty: Sample) -> Work[Sample]:
     )
     for plan in rounds:
         # While the map is still flat, a free stain would grow until it alone explained the missing light.
-        sample = yield from descend_roughly(sample, plan, () if plan is PYRAMID[0] else empty.stained)
+        sample = yield from descend_roughly(sample, plan, () if plan is PYRAMID[0] else empty.first_unknowns)
     return sample
 
 
