@@ -22,9 +22,9 @@ from tests.wizard.driving import calibrate_by_clicking, do_step, hidden_profile
 def open_wizard(qtbot, tidy):
     instruments = []
 
-    def opened(profile, **options):
+    def opened(profile, live=True, **options):
         save_profile(profile)
-        instruments.append(instrument := Instrument(profile.devices))
+        instruments.append(instrument := Instrument(profile.devices, live=live))
         instrument.connect().result()
         wizard = CalibrationWizard(instrument, profile, **options)
         qtbot.addWidget(wizard)
@@ -44,7 +44,7 @@ def calibrated_profile(arm=False, **bench):
 def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot, open_wizard, arm):
     from recon.methods import reconstruct
 
-    wizard, instrument = open_wizard(hidden_profile(arm))
+    wizard, instrument = open_wizard(hidden_profile(arm), live=False)  # live frames would draw from the seed
     truth = instrument.bench.setup
     calibrate_by_clicking(qtbot, wizard)
     profile = load_profile("Hidden bench")
