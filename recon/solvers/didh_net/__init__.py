@@ -38,20 +38,24 @@ def didh_net(observation: Observation, settings: Settings, start: Estimate | Non
 
 
 @cache
-def _seconds_per_pixel(channels: int, device: torch.device) -> float:
-    """Time a decoder too large for the CPU's caches, as real ones are."""
-    side = math.isqrt(2**22 * (1 if device.type == "cpu" else 8) // channels) // 32 * 32
-    decoder = Decoder((side, side), channels, published.DOUBLINGS, 1, torch.Generator()).to(device)
-    return seconds_for(lambda: decoder().sum().backward(), device) / side**2
+def _seconds_per_pixel(channels: int, side_px: int, device: torch.device) -> float:
+    decoder = Decoder((side_px, side_px), channels, published.DOUBLINGS, 1, torch.Generator()).to(device)
+    return seconds_for(lambda: decoder().sum().backward(), device) / side_px**2
+
+
+def _decoder_seconds(channels: int, pixels: int, device: torch.device) -> float:
+    """Time a decoder of the real size, or one large enough to have outgrown the caches."""
+    side_px = min(math.ceil(math.sqrt(pixels) / 32) * 32, 288 if device.type == "cpu" else 512)
+    return pixels * _seconds_per_pixel(channels, side_px, device)
 
 
 def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:
+    _, colours, rows, columns = problem
     physics_s = 3 * round_trip_seconds(problem, device)
     if settings.preset == "paper":
         return published.STEPS * (
-            physics_s + math.prod(problem[1:]) * _seconds_per_pixel(published.CHANNELS, device)
+            physics_s + colours * _decoder_seconds(published.CHANNELS, rows * columns, device)
         )
-    decoder_s = math.prod(side + 128 for side in problem[2:]) / 4 * _seconds_per_pixel(quick.CHANNELS, device)
-    return start_seconds(problem, settings, device) + (quick.LEAST_STEPS + quick.MOST_STEPS) / 2 * (
-        physics_s + decoder_s
-    )
+    decoder_s = _decoder_seconds(quick.CHANNELS, (rows + 128) * (columns + 128) // 4, device)
+    steps = (quick.LEAST_STEPS + quick.MOST_STEPS) / 2
+    return start_seconds(problem, settings, device) + steps * (physics_s + decoder_s)

@@ -33,7 +33,7 @@ def fit_quickly(scene: Scene, generator: torch.Generator) -> Work[Estimate]:
     torch.nn.init.zeros_(decoder.to(seen.device).head)
     adam = torch.optim.Adam(decoder.parameters(), fused=True)
     weights = seen.tolerant(_TOLERANCE)
-    loss = robust_loss(seen.values, weights)
+    loss, enough = robust_loss(seen.values, weights), 1.02 * scene.noise_excess(weights)
 
     def misfit(maps: Tensor) -> float:
         errors = scene.estimate(maps).predicted() - seen.values
@@ -42,7 +42,9 @@ def fit_quickly(scene: Scene, generator: torch.Generator) -> Work[Estimate]:
     for step in range(MOST_STEPS + 1):
         change = _SCALE * resize(decoder(), shape)
         maps = start + change.detach()
-        if step == MOST_STEPS or (step >= LEAST_STEPS and step % _CHECK_EVERY == 0 and misfit(maps) <= 1.02):
+        if step == MOST_STEPS or (
+            step >= LEAST_STEPS and step % _CHECK_EVERY == 0 and misfit(maps) <= enough
+        ):
             break
         yield partial(scene.estimate, maps)
         adam.zero_grad()

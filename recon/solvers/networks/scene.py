@@ -15,11 +15,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recon.model.filters import blur
 from recon.model.forward import Loss, phasor
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
 from recon.solvers.thickness import nearest_fringe
+
+_GRAIN_OF_NOISE = 0.76  # The share of white noise's power that a blur of one pixel removes.
 
 
 def _beside_jumps(phase: Tensor) -> Tensor:
@@ -94,6 +97,11 @@ class Scene:
         found = self.start.model.gradient(fields.detach(), loss)
         return found.loss, torch.autograd.grad(fields, maps, found.fields)[0]
 
+    def noise_excess(self, weights: Tensor) -> float:
+        """Return the true noise over that of `weights`, from the fine grain of the start's residual."""
+        errors = (self.start.predicted() - self.observation.values) * weights.sqrt()
+        return float(((errors - blur(errors, 1)).square().mean() / _GRAIN_OF_NOISE).clamp_min(1).sqrt())
+
     def axes(self, channels: int) -> Tensor:
         """Return orthonormal (plane, map) weights that turn the maps into a picture.
 
@@ -118,4 +126,6 @@ class Scene:
                 maps[0] if self.holds_phase else nearest_fringe(fields, self.start.phase, self.observation)
             )
         details = {**self.start.details, "fitted_as": self.sample, "began_with_fringe_search": self.searched}
-        return replace(self.start, fields=fields, phase=phase, details=details)
+        # A network can fit away the residual that betrays a wrong fringe, so the search is judged as well.
+        judged = self.start if self.searched else None
+        return replace(self.start, fields=fields, phase=phase, details=details, start=judged)

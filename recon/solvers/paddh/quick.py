@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recon.model.filters import blur
 from recon.model.losses import robust_loss
 from recon.model.observation import Tolerance
 from recon.solvers.estimate import Work
@@ -26,7 +25,6 @@ _FIRST_LEVEL, _LAST_LEVEL = 2.0, 1.25  # σ, over the noise that the hologram le
 _REACH = 2.5
 _JITTER = 0.2  # This share of σ goes in before the correction, to explore what the hologram leaves open.
 _TOLERANCE = Tolerance(0.03)
-_GRAIN_OF_NOISE = 0.76  # The share of white noise's power that a blur of one pixel removes.
 _MOST_GAIN, _FULL_SCALE = 3.0, 0.9
 
 
@@ -40,11 +38,9 @@ class _Evidence:
 
     @classmethod
     def of(cls, scene: Scene) -> "_Evidence":
-        """The fine grain of the start's residual corrects a noise that was estimated too low."""
         seen = scene.observation
         weights = seen.tolerant(_TOLERANCE)
-        errors = (scene.start.predicted() - seen.values) * weights.sqrt()
-        weights = weights / ((errors - blur(errors, 1)).square().mean() / _GRAIN_OF_NOISE).clamp_min(1)
+        weights = weights / scene.noise_excess(weights) ** 2
         each = 4 * (seen.per_wavelength(weights) * seen.planes.clamp_min(0.05)).sum(0).mean((1, 2))
         information = each @ seen.wavenumbers.flatten() ** 2 if scene.holds_phase else each.mean()
         return cls(scene, weights, float(information) ** -0.5)
