@@ -52,10 +52,9 @@ def find_focus(capture: Capture, region: Region | None = None, device: str | Non
         focus = _most_passive(replace(seen, distances_m=(focus.distance_m,)), span)
     # Rings too few to stand alone still correct this. Passivity reads short at edges, where the rings are
     # right; at rounded objects it reads long, and the rings about as much short.
-    for peak in signal.find_peaks(rings.scores, height=0.3)[0]:
-        ratio = float(rings.distances_m[peak]) / focus.distance_m
-        if abs(ratio - 1) < _AGREEMENT:
-            return replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
+    ratio = rings.distance_m / focus.distance_m
+    if abs(ratio - 1) < _AGREEMENT:
+        return replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
     return focus
 
 

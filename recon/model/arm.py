@@ -34,7 +34,10 @@ def possible_benches(observation: Observation) -> list[Bench]:
         benches = _from_ground(observation)
     else:
         ratio = observation.planes.new_tensor(observation.rig.reference_ratio)
-        benches = [_bench(observation, 0, -(1 + ratio**2 + 2 * ratio * math.cos(phase)).log()) for phase in _UNTOLD_RAD]
+        benches = [
+            _bench(observation, 0, -(1 + ratio**2 + 2 * ratio * math.cos(phase)).log())
+            for phase in _UNTOLD_RAD
+        ]
         for bench, phase in zip(benches, _UNTOLD_RAD, strict=True):
             bench.arm_rad[..., 0] = phase
     return [bench._replace(arm_rad=sign * bench.arm_rad) for bench in benches for sign in (1, -1)]
@@ -62,7 +65,9 @@ def _from_ground(observation: Observation) -> list[Bench]:
     if observation.background is None:
         surfaces = torch.stack([_phase_surface(cosine, calm + 1e-3, basis) for cosine in seen.flatten(0, 1)])
         return [_bench(observation, surfaces.unflatten(0, seen.shape[:2]), 0)]
-    before = torch.stack([_phase_surface(cosine, torch.ones_like(calm), basis) for cosine in cosines(observation.background)])
+    before = torch.stack(
+        [_phase_surface(cosine, torch.ones_like(calm), basis) for cosine in cosines(observation.background)]
+    )
 
     def misfits(drifts: Tensor) -> Tensor:
         """Take (trial, 1, wavelength) drifts; return (trial, frame, wavelength), about 1 or less if they fit."""
@@ -72,7 +77,9 @@ def _from_ground(observation: Observation) -> list[Bench]:
     trials = torch.linspace(-math.pi, math.pi, 1257, device=observation.device)[:, None, None]
     drifted = _bench(observation, before, 0)
     drifted.arm_rad[..., 0] += trials.flatten()[(20 * misfits(trials) + (trials / _DRIFT_RAD) ** 2).argmin(0)]
-    change = (_on_ground(observation.planes, observation) / _on_ground(observation.background, observation)).log()
+    change = (
+        _on_ground(observation.planes, observation) / _on_ground(observation.background, observation)
+    ).log()
     paths = trials[trials.abs() < _DRIFT_RAD][:, None, None] * observation.wavenumbers.flatten()
     # Each colour's surface is known only up to its sign.
     either = torch.minimum(misfits(paths), misfits(-paths))

@@ -83,9 +83,11 @@ class Observation:
     def calm(self) -> Tensor:
         """(y, x): near 1 where the hologram shows nothing, so that the sample is likely flat."""
         variance = 1 / self.per_wavelength(self.weights)[0].mean((1, 2), keepdim=True)
-        return calm_ground(
-            self.planes[0], variance, max(self.fresnel_px / 5, 1.2), 0.008 if self.has_flat else 0.03
-        )
+        width_px = max(self.fresnel_px / 5, 1.2)
+        calm = calm_ground(self.planes[0], variance, width_px, 0.008 if self.has_flat else 0.03)
+        if self.has_flat and float(calm.mean()) < 0.3:  # In a small frame, faint fringes reach everywhere.
+            calm = calm_ground(self.planes[0], variance, width_px, 0.03)
+        return calm
 
     @cached_property
     def ground(self) -> Tensor:

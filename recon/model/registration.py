@@ -5,6 +5,8 @@ import torch
 from recon.model.filters import blur
 from recon.model.forward import Bench, ForwardModel
 
+_MOST_SHIFT_PX = 24  # Further off, one object may be matched with its neighbour.
+
 
 def registered(model: ForwardModel, benches: list[Bench]) -> list[Bench]:
     """Give each bench the frames' sideways shifts, from the correlation of their back-propagated fields."""
@@ -19,6 +21,8 @@ def registered(model: ForwardModel, benches: list[Bench]) -> list[Bench]:
     cross /= (cross.abs() + 1e-3 * cross.abs().mean()).sqrt()
     correlation = torch.fft.fftshift(torch.fft.ifft2(cross).real, (1, 2))
     rows, columns = seen.canvas.shape
+    y, x = (torch.arange(n, device=seen.device) - n // 2 for n in (rows, columns))
+    correlation.masked_fill_(y[:, None] ** 2 + x**2 > (_MOST_SHIFT_PX / seen.binning) ** 2, -torch.inf)
     peaks = correlation.flatten(1).argmax(1)
     placement = torch.zeros_like(benches[0].placement)
     placement[1:, 1] = (peaks[1:] // columns - rows // 2) * seen.binning

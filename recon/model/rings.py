@@ -9,15 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from recon.model.forward import squared_modulus
 from recon.model.observation import Observation
 from recon.model.propagate import axial_per_m
 
 _BINS_PER_RING = 16
+_ROOT = 0.35
 _MOST_RINGS = 120
-_RIVAL, _HALF_WIDTH = 0.4, 0.07  # A clear period has no rival of this share, and is known this closely.
+# A clear period has no rival above the first share of its peak, whose relative width is under the second.
+_CLEAR = ((0.35, 0.165), (0.5, 0.07))
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,18 @@ class Focus:
     """Highest in focus."""
     sharp: bool
     """Whether the sample has detail sharp enough to fix the distance."""
+
+    def rules_out(self, distance_m: float) -> bool:
+        """Whether the peak stands clear of all others, well away from this distance."""
+        apart = np.abs(np.log(self.distances_m / self.distance_m))
+        there = self.scores[np.abs(self.distances_m - distance_m).argmin()]
+        inside = min(apart[0], apart[-1]) > 0.02
+        return bool(
+            inside
+            and abs(distance_m / self.distance_m - 1) > 0.1
+            and there < 0.35
+            and self.scores[apart > 0.2].max() < 0.55
+        )
 
 
 def ring_focus(observation: Observation) -> Focus:
@@ -49,27 +63,30 @@ def ring_focus(observation: Observation) -> Focus:
         ripple = _ripple((order[passed] * _BINS_PER_RING).astype(np.intp), plane[passed])
         spectrum = np.abs(np.fft.rfft(ripple, 2**15)) ** 2
         scores += np.interp(ratios, np.fft.rfftfreq(2**15, 1 / _BINS_PER_RING), spectrum)
-    best = int(scores.argmax())
-    scores /= scores[best] + 1e-30
-    apart = np.abs(np.log(ratios / ratios[best]))
-    sharp = (
-        scores[apart > 0.1].max() < _RIVAL and apart[scores > 0.5].max(initial=1 - scores[best]) < _HALF_WIDTH
-    )
-    return Focus(
-        guess_m * float(ratios[best]), guess_m * ratios, scores, bool(sharp and 0 < best < len(ratios) - 1)
-    )
+    peaks, found = signal.find_peaks(scores, prominence=0, width=0)
+    if not len(peaks):
+        return Focus(guess_m, guess_m * ratios, scores, False)
+    first = int(found["prominences"].argmax())
+    height, prominence = scores[peaks[first]], found["prominences"][first]
+    rival = np.delete(found["prominences"], first).max(initial=0) / prominence
+    width = found["widths"][first] * np.log(ratios[1] / ratios[0])
+    alone = prominence > 0.6 * height and prominence > 0.3 * scores.max()
+    sharp = alone and any(rival < most and width < widest for most, widest in _CLEAR)
+    scores /= height
+    return Focus(guess_m * float(ratios[peaks[first]]), guess_m * ratios, scores, bool(sharp))
 
 
 def _ripple(bins: NDArray[np.intp], power: NDArray[np.float32]) -> NDArray[np.float64]:
     """Return the logarithm of the mean power in each bin, less its trend, favouring the inner rings a little."""
     counts = np.bincount(bins).astype(float)
-    level = np.log(np.bincount(bins, power) / np.maximum(counts, 1) + 1e-20)
+    # A mean of roots keeps the streak that an edge makes, but is not ruled by the spots that a grating makes.
+    level = np.log(np.bincount(bins, power**_ROOT) / np.maximum(counts, 1) + 1e-20)
     trend = ndimage.gaussian_filter1d(level * counts, _BINS_PER_RING) / (
         ndimage.gaussian_filter1d(counts, _BINS_PER_RING) + 1e-9
     )
     order = np.arange(len(counts)) / _BINS_PER_RING
     filled = np.sqrt(np.minimum(counts / counts.mean(), 1))
     ripple: NDArray[np.float64] = (
-        (level - trend) * filled * np.minimum(order / 1.5, 1) ** 2 / np.sqrt(1 + order)
+        (level - trend) * filled * np.minimum(order / 1.5, 1) ** 2 / (1 + order) ** 0.4
     )
     return ripple

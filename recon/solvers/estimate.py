@@ -24,6 +24,8 @@ class Estimate:
     """As `Result.spread`, on the canvas."""
     free_modulus: bool = False
     """Whether each pixel's absorption was fitted. Such a model fits more, so fitting proves less."""
+    start: "Estimate | None" = None
+    """What a network began from, on the same canvas. It can fit away the traces of that one's wrong fringes."""
 
     def predicted(self) -> Tensor:
         self.model.bench = self.bench

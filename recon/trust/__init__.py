@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from recon.model.filters import blur
+from recon.model.observation import Observation
 from recon.model.rings import Focus, ring_focus
 from recon.settings import Region, Settings
 from recon.solvers.estimate import Estimate
 from recon.trust.doubts import doubts
+from recon.trust.objects import Mask
 
-_WRONG_DISTANCE = 0.1
-_MOSTLY = 0.5
 _NOISY = 0.1
 _PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
 _FOR_COMPARISON = (
@@ -36,34 +37,33 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     seen = estimate.model.observation
     if settings.method == "backprop":
         return Judgement(torch.ones_like(estimate.phase, dtype=torch.bool), _PREVIEW, False)
-    if (
-        float(seen.calm.mean()) > 0.85
-        and float(seen.calm.min()) > 0.02
-        and float(seen.weights.mean()) ** -0.5 > _NOISY * seen.binning**-1
-    ):
+    if _only_noise(seen):
         return Judgement(
             None, "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
-        )
-    rings = ring_focus(seen)
-    distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
-    if rings.sharp and abs(rings.distance_m / distance_m - 1) > _WRONG_DISTANCE:
-        found, stated = (f"{value_m * 1e3:.4g} mm" for value_m in (rings.distance_m, distance_m))
-        return Judgement(
-            None,
-            f"Untrusted: the fringes put the distance near {found}, not {stated}. Correct it and run again.",
         )
 
     x, y, width, height = (value // seen.binning for value in wanted)
     doubted = np.zeros(seen.canvas.seen, bool)
     reasons = []
-    for pixels, reason in doubts(estimate):
+    for reason, pixels in _all_doubts(estimate).items():
         if share := float((pixels & ~doubted)[y : y + height, x : x + width].mean()):
             reasons.append(f"{_percent(share)} {reason}")
         doubted |= pixels
     busy = seen.calm.cpu().numpy() < 0.5
-    if (doubted & busy).sum() > _MOSTLY * busy.sum():
-        doubted |= busy  # When most of the sample fails, the cause is likely common to all of it.
-        reasons.append("so the rest of the sample is left out too")
+    failed = (doubted & busy).sum() / max(busy.sum(), 1)
+    rings = ring_focus(seen)
+    distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
+    if (failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.1))) and rings.rules_out(
+        distance_m
+    ):
+        found, stated = (f"{value_m * 1e3:.3g} mm" for value_m in (rings.distance_m, seen.distances_m[0]))
+        return Judgement(
+            None,
+            f"Untrusted: the fringes put the distance near {found}, not {stated}. Check it and run again.",
+        )
+    if failed > (0.35 if estimate.free_modulus else 0.7):
+        doubted |= busy  # When so much of the sample fails, the cause is likely common to all of it.
+        reasons.append("so the rest of the sample is left out too; check the distance")
     sentences = [
         f"Untrusted in part: {'; '.join(reasons)}."
         if reasons
@@ -84,6 +84,23 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     return Judgement(trusted, " ".join(sentences), not (for_comparison or stopped))
 
 
+def _only_noise(seen: Observation) -> bool:
+    """Whether a noisy frame varies no more from place to place than its noise accounts for."""
+    variance = 1 / seen.weights.mean((2, 3), keepdim=True)
+    smooth = blur(seen.planes, 1.5)
+    activity = blur((smooth - blur(smooth, 12)).square() / variance, 5)[..., 4:-4, 4:-4] * (
+        4 * math.pi * 1.5**2
+    )
+    return float(variance.mean().sqrt()) * seen.binning > _NOISY and float(activity.mean((0, 1)).max()) < 4
+
+
+def _all_doubts(estimate: Estimate) -> dict[str, Mask]:
+    merged: dict[str, Mask] = {}
+    for pixels, reason in (*doubts(estimate), *(doubts(estimate.start) if estimate.start else ())):
+        merged[reason] = pixels | merged.get(reason, False)
+    return merged
+
+
 def _percent(share: float) -> str:
     return "under 1%" if share < 0.01 else f"{math.ceil(100 * share)}%"
 
@@ -93,7 +110,7 @@ def _assumptions(estimate: Estimate, settings: Settings, rings: Focus) -> list[s
     if settings.sample != "absorbing":
         lowest, highest = (round(value_m * 1e9) for value_m in seen.rig.step_range_m)
         sentences.append(f"Sheer steps are taken to lie between {lowest} and {highest} nm.")
-        if estimate.free_modulus and settings.method == "joint":
+        if estimate.free_modulus:
             sentences.append("Absorption was fitted freely, so wide, smooth objects may read too thin.")
     if error := float(estimate.bench.placement[0, 0]):
         sentences.append(f"The distance was refined to {seen.distances_m[0] * (1 + error) * 1e3:.4g} mm.")

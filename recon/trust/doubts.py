@@ -14,13 +14,13 @@ from recon.model.filters import blur
 from recon.model.forward import phasor, squared_modulus
 from recon.model.observation import Tolerance
 from recon.solvers.estimate import Estimate
-from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps, rises
+from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
 from recon.solvers.thickness import range_rad
 from recon.trust.objects import Mask, Objects, widened
 
-_MISFIT = 2.7
+_MISFIT = 3.0
 _MOST_USUAL = 2.0  # Errors on the ground up to this count as noise that was underestimated.
-_SPOILT_SHARE = 0.03
+_SPOILT_SHARE = 0.05
 _GAIN = 1.6
 _APART = 0.1
 _RANGE_MARGIN_RAD = 0.4
@@ -58,6 +58,11 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
     def with_objects(marks: Mask, share: float) -> Mask:
         return widened(marks | objects.whole(objects.means(marks) > share), margin_px)
 
+    measured = blur((seen.weights > 0).float().amax(0).mean(0), max(seen.fresnel_px / 2, 2))
+    yield Doubt(
+        with_objects(_array(measured) < 0.5, 0.2), "rests on clipped or missing pixels (shorten the exposure)"
+    )
+
     unexplained = _array(patterned_misfit(estimate)) > _MISFIT
     help_fit = (
         "check the distance and the calibration"
@@ -69,16 +74,18 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
         f"does not fit the hologram ({help_fit})",
     )
 
-    measured = blur((seen.weights > 0).float().amax(0).mean(0), max(seen.fresnel_px / 2, 2))
-    yield Doubt(
-        with_objects(_array(measured) < 0.5, 0.2), "rests on clipped or missing pixels (shorten the exposure)"
-    )
-
     if estimate.free_modulus:
         brightness = blur(squared_modulus(crop(estimate.fields)), max(seen.fresnel_px / 4, 1.5))
         yield Doubt(
             with_objects(_array(brightness.amax(0)) > _GAIN, 0.1),
             "comes out brighter than the illumination (check the distance and the flat)",
+        )
+        modulus = _array(crop(estimate.fields).abs().mean(0))
+        wide = (objects.areas > math.pi * seen.fresnel_px**2) & (objects.means(_array(relief)) > 0.8)
+        grey = (objects.means(abs(1 - modulus)) > 0.1) & (objects.means(modulus) > 0.5)
+        yield Doubt(
+            objects.whole(wide & grey),
+            "is too wide to part absorption from thickness (a second frame would help)",
         )
         if len(seen.wavenumbers) == 2:
             turned = crop(estimate.fields * phasor(-seen.wavenumbers * estimate.phase))
@@ -100,34 +107,29 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
 
     if not seen.rig.has_arm and not estimate.free_modulus:
         yield Doubt(
-            _cut_by_the_frame(estimate, objects, sheer, unexplained), "is cut by the frame's edge (move it into view)"
+            _cut_by_the_frame(estimate, objects, unexplained),
+            "is cut by the frame's edge (move it into view)",
         )
 
 
-def _cut_by_the_frame(estimate: Estimate, objects: Objects, sheer: Mask, unexplained: Mask) -> Mask:
-    """Without an arm, the slope of a smooth object at the frame's edge rests on light that fell outside.
+def _cut_by_the_frame(estimate: Estimate, objects: Objects, unexplained: Mask) -> Mask:
+    """Without an arm, the height of a smooth object at the frame's edge rests on light that fell outside.
 
-    That leaves a strip along the cut in doubt, and the whole object if it bends light far for its size
-    or lies next to a misfit.
+    That leaves a strip along the cut in doubt, and the whole object if its summit lies outside or a wide
+    misfit lies next to it.
     """
     seen, numbers = estimate.model.observation, objects.numbers
+    relief = np.abs(_array(seen.canvas.crop(estimate.phase)))
     rim = np.ones(numbers.shape, bool)
     rim[1:-1, 1:-1] = False
-    cut = rim & (np.abs(_array(seen.canvas.crop(estimate.phase))) > 1)
+    cut = rim & (relief > 1)
     if not cut.any():
         return cut
-    slopes = torch.stack(rises(blur(estimate.phase, 3 / seen.binning))).square().sum(0)
-    bent_px = (
-        np.sqrt(objects.means(_array(seen.canvas.crop(slopes)) * ~widened(sheer, 6)))
-        * seen.fresnel_px**2
-        / (2 * math.pi)
-    )
-    lengths = objects.means(cut) * objects.areas
-    radii = np.sqrt(objects.areas / math.pi)
-    far = (lengths > 0.5 * radii) & (bent_px > 0.3 * radii)
-    far |= (lengths > 0.5 * radii) & (objects.means(widened(unexplained, 2 * seen.fresnel_px)) > 0.1)
-    depth_px = np.where(lengths > 0, 0.13 * objects.areas / np.maximum(lengths, radii), 0)
-    strip: Mask = (ndimage.distance_transform_edt(~cut) < np.minimum(depth_px, lengths / 8)[numbers]) & (
-        numbers > 0
-    )
-    return strip | widened(objects.whole(far), 4 / seen.binning)
+    lengths, sizes = objects.means(rim) * objects.areas, np.sqrt(objects.areas)
+    at_cut, summits = objects.greatest(relief * cut), objects.greatest(relief)
+    mostly_outside = (lengths > 1.4 * sizes) & (at_cut > np.maximum(0.75 * summits, 4))
+    wide_misfit = ndimage.uniform_filter(unexplained.astype(np.float32), round(3 * seen.fresnel_px) + 1) > 0.5
+    beside_misfit = (at_cut > 1) & (objects.means(widened(wide_misfit, 3 * seen.fresnel_px)) > 0.1)
+    depth_px = np.minimum(0.2 * objects.areas / np.maximum(lengths, sizes), lengths / 6)
+    strip: Mask = (ndimage.distance_transform_edt(~cut) < depth_px[numbers]) & (numbers > 0)
+    return strip | widened(objects.whole(mostly_outside | beside_misfit), 4 / seen.binning)

@@ -31,6 +31,11 @@ class Objects:
     def means(self, values: NDArray[np.float32] | Mask) -> NDArray[np.float64]:
         return np.bincount(self.numbers.ravel(), values.ravel()) / self.areas
 
+    def greatest(self, values: NDArray[np.float32]) -> NDArray[np.float32]:
+        found = np.zeros(len(self.areas), np.float32)
+        np.maximum.at(found, self.numbers.ravel(), values.ravel())
+        return found
+
     def whole(self, chosen: Mask) -> Mask:
         """Mark the pixels of the chosen objects, never the ground."""
         marked: Mask = chosen[self.numbers] & (self.numbers > 0)

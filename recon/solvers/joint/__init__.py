@@ -17,10 +17,11 @@ from recon.solvers.joint.absorption import (
     unexplained_share,
 )
 from recon.solvers.joint.fitting.descent import Round, descend, descend_roughly, information
+from recon.solvers.joint.fitting.edges import Edges
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.bench import choose_bench
 from recon.solvers.joint.search.misfit import fuse, unexplained
-from recon.solvers.joint.search.repair import repair, settle
+from recon.solvers.joint.search.repair import SUSPECT, repair, settle
 from recon.solvers.joint.search.smooth import SHARPENING
 from recon.solvers.joint.search.starts import best_starts
 from recon.solvers.timing import Problem, round_trip_seconds
@@ -31,6 +32,8 @@ _POLISH = (
     Round(30, 0.06, 0.0005, Tolerance(0.03)),
 )
 _CLEAN_INFORMATION = 3e4  # that of a well-exposed 12-bit frame, for which the rounds above are set
+_PLATEAU_PX = 800
+_SUNK_RAD = 0.5  # A new hollow this deep is the moat round an object that was not followed.
 _CLEAR = 0.01
 _SEARCH_SHARE = 0.65
 _REFINED = (
@@ -84,7 +87,17 @@ def find_fringes(
 
 
 def _search(empty: Sample, settings: Settings, share: float) -> Generator[Step, None, Sample]:
-    sample, sheer = yield from staged(best_starts(empty), "Trying several starts", 0.15 * share, 0.55 * share, 340)
+    sample, sheer = yield from staged(
+        best_starts(empty), "Trying several starts", 0.15 * share, 0.55 * share, 340
+    )
+    if empty.refocused and not _has_plateaus(sample):
+        # A rounded object's rings mislead, and its thickness would silently make up for the wrong distance.
+        placement = empty.bench.placement.clone()
+        placement[:, 0] = 0
+        empty = replace(empty, bench=empty.bench._replace(placement=placement), refocused=False)
+        sample, sheer = yield from staged(
+            best_starts(empty), "Trying the stated distance", 0.55 * share, 0.55 * share, 340
+        )
     # With one colour, a misfit everywhere is absorption, which no other fringe mends.
     if (
         settings.sample == "phase"
@@ -93,7 +106,7 @@ def _search(empty: Sample, settings: Settings, share: float) -> Generator[Step, 
     ):
         stage = "Repairing what does not fit"
         sample = yield from staged(repair(sample), stage, 0.55 * share, share, 800, sample.estimate)
-    return fuse(sample, sheer)[0]
+    return fuse(sample, sheer, None, SUSPECT)[0]
 
 
 def _coarse(fine: Observation) -> Observation:
@@ -138,17 +151,25 @@ def _follow(start: Estimate, fine: Observation, settings: Settings) -> Work[Samp
         sample = replace(sample, stain=phase.new_tensor(start.details["stain"]))
     yield sample.estimate
     followed = yield from settle(sample, sample.unknowns())
-    if bool(unexplained(followed).any()):
+    if bool(unexplained(followed, SUSPECT).any()):
         for plan in SHARPENING:
             sample = yield from descend_roughly(sample, plan)
         followed = yield from settle(sample, sample.unknowns())
-    return None if float(unexplained(followed).float().mean()) > 0.002 else followed
+    sunk = float(followed.phase.min()) < float(phase.min()) - _SUNK_RAD
+    return None if sunk or float(unexplained(followed, SUSPECT).float().mean()) > 0.002 else followed
+
+
+def _has_plateaus(sample: Sample) -> bool:
+    return len(Edges.of(sample.phase).islands()[0]) * sample.observation.binning**2 > _PLATEAU_PX
 
 
 def _finish_coarsely(sample: Sample) -> Work[Sample]:
     # Without an arm, half a percent of absorption looks like 20 nm of a lens; a clear sample is better off without.
     if sample.stain is not None and float(sample.stain.max() * sample.phase.max()) < _CLEAR:
         sample = replace(sample, stain=None)
+    # A distance 0.1% off bends a plateau by nanometres; its edges, in turn, give the distance that closely.
+    if _has_plateaus(sample):
+        sample = replace(sample, refocused=True)
     for plan in (Round(30), Round(15, tolerance=CLOSE_TOLERANCE)):
         sample = yield from descend(sample, plan, ("phase", *sample.unknowns()))
     return sample

@@ -10,7 +10,7 @@ from recon.model.losses import amplitude_loss, robust_loss
 from recon.model.observation import Observation, Tolerance
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import noise_offset
-from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges
+from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges, rises
 from recon.solvers.joint.fitting.objective import Objective, Problem
 from recon.solvers.joint.fitting.priors import Smoothness, bend_weight, energies, letting_go
 from recon.solvers.joint.fitting.sample import Sample
@@ -21,6 +21,7 @@ SEARCH_TOLERANCE = Tolerance(0.1, 0.15)
 ROUGH_TOLERANCE = Tolerance(0, 0.35)
 _GROUND_HOLD, _FLAT_HOLD = 0.007, 0.0075
 _GROUND_VALUE, _CALM_VALUE, _CALM_SLOPE = 0.3, 0.1, 100.0
+_MOAT_COST = 0.1
 _OUTSIDE = 0.03  # Beyond the frame nothing shows where the ground is, so it is held only this firmly.
 
 
@@ -104,8 +105,18 @@ def descend_roughly(
     )
     loss = amplitude_loss(seen.values, weights, noise_offset(seen), plan.blur_px / seen.binning)
     finest = max(plan.finest_px // seen.binning, 1).bit_length() - 1
-    problem = Problem(loss, weights, {"phase": prior}, edges, free, 1.0, finest, movable)
+    problem = Problem(loss, weights, {"phase": prior}, edges, free, float(plan.blur_px > 4), finest, movable)
     return _minimise(replace(sample, mixed=None), problem, plan.steps)
+
+
+def ground_cost(sample: Sample) -> Tensor:
+    """Return each pixel's penalty for a map that is not flat and zero where the hologram is calm."""
+    seen = sample.observation
+    slope = sum(rise.square_().clamp_max_(0.1) for rise in rises(sample.phase))
+    held = _CALM_SLOPE * _placed(seen.calm, seen) * slope
+    held += _GROUND_VALUE * seen.binning**2 * _placed(seen.ground, seen) * sample.phase.square()
+    # A thick lens can pass for a thin one in a moat, and pits are the rarer.
+    return held / 2 + (-sample.phase).clamp_(0, 1) * (_MOAT_COST * seen.binning**2)
 
 
 def _inside(seen: Observation) -> Tensor:

@@ -77,7 +77,7 @@ class Sample:
         """
         seen = self.observation
         wanted = {
-            "power": not seen.has_flat or (exact if seen.rig.has_arm else not seen.shows_ground),
+            "power": not seen.has_flat or (exact and (seen.rig.has_arm or not seen.shows_ground)),
             "arm_rad": seen.rig.has_arm,
             "stain": self.stain is not None,
             "dispersion": len(seen.wavenumbers) == 2,

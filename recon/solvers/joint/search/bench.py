@@ -16,8 +16,8 @@ from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import RoughRound, Round, descend, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.misfit import local_misfit, total_cost
+from recon.solvers.joint.search.sheer import plateau_start
 from recon.solvers.joint.search.smooth import path_start
-from recon.solvers.thickness import phase_from_fields
 
 _TRIAL_FIELDS = FieldSettings(60, 0.1, 0.15, clearness=0.05, momentum=0.93)
 _TRIAL = Round(10, 0.4, 0.03, Tolerance(0.25, 0.03))
@@ -46,7 +46,8 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
         intensities = model.at_sensor(fields[-1].sgn()).abs().square() * model.power
         errors.append((intensities - seen.planes).square().sum((0, 2, 3)))
     # The fields tell the size of each colour's phase, but hardly its sign.
-    likeliest = [(best, best ^ 1) for best in torch.stack(errors).argmin(0).tolist()]
+    ranked = torch.stack(errors).unflatten(0, (-1, 2)).amin(1).argsort(0)[: 1 if seen.has_flat else 2]
+    likeliest = [[2 * pair + sign for pair in pairs for sign in (0, 1)] for pairs in ranked.T.tolist()]
     scored = []
     for choice in itertools.product(*likeliest):
         trial = replace(empty, bench=Bench.by_colour(benches, choice))
@@ -75,11 +76,11 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
 
 def _cost(empty: Sample, fields: Tensor) -> Work[float]:
     seen, free = empty.observation, empty.first_unknowns
-    sheer = yield from descend(
-        empty.with_phase(phase_from_fields(fields, seen), fields), _TRIAL, ("phase", *free)
-    )
+    sheer = yield from descend((yield from plateau_start(empty, fields)), _TRIAL, ("phase", *free))
     smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), free)
     smooth = yield from descend(smooth, _TRIAL, ("phase", *free))
-    rough, even = (seen.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p() for sample in (sheer, smooth))
+    rough, even = (
+        seen.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p() for sample in (sheer, smooth)
+    )
     # The smooth start counts even where it loses, since it is the more sensitive to a wrong sign.
     return float((torch.minimum(rough, even) + even / 2).mean())

@@ -11,13 +11,14 @@ from torch import Tensor
 from recon.model.filters import blur
 from recon.model.forward import squared_modulus
 from recon.model.observation import Observation, Tolerance
-from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, information
+from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, ground_cost, information
 from recon.solvers.joint.fitting.edges import Edges
 from recon.solvers.joint.fitting.priors import bend_cost, energies
 from recon.solvers.joint.fitting.sample import Sample
 
 BAD_MISFIT = 1.7
-_DIFFERENT_RAD = (0.5, 3.0)  # Objects that small differences join are then weighed apart.
+# Differences are weighed whole, and then the large and the small ones apart, in case they joined two objects.
+_DIFFERENT_RAD = ((0.5, torch.inf), (3.0, torch.inf), (0.5, 3.0))
 _CUT_COST = 1.0  # per sensor pixel of sheer edge
 
 
@@ -51,7 +52,10 @@ def cost_map(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tensor:
     bending = energies(maps, (~cuts).float(), seen.binning)[2] + 1e-6
     roughness = bend_cost(bending, information(seen, seen.tolerant(tolerance))).sum(0)
     return (
-        seen.canvas.embed(data) + roughness * (seen.binning**2 / 2) + cuts.sum(0) * (_CUT_COST * seen.binning)
+        seen.canvas.embed(data)
+        + ground_cost(sample)
+        + roughness * (seen.binning**2 / 2)
+        + cuts.sum(0) * (_CUT_COST * seen.binning)
     )
 
 
@@ -65,16 +69,23 @@ def grown(mask: Tensor, radius_px: float) -> Tensor:
 
 
 def fuse(
-    held: Sample, rival: Sample, where: Tensor | None = None, tolerance: Tolerance = SEARCH_TOLERANCE, handicap: Tensor | float = 0
+    held: Sample,
+    rival: Sample,
+    where: Tensor | None = None,
+    tolerance: Tolerance = SEARCH_TOLERANCE,
+    handicap: Tensor | float = 0,
 ) -> tuple[Sample, float]:
     """Take from `rival` each connected difference that lowers the cost; return the outcome and the saving."""
     saved = 0.0
     change = (cost_map(rival, tolerance) - cost_map(held, tolerance) + handicap).cpu().numpy()
-    for least_rad in _DIFFERENT_RAD:
-        differs = (rival.phase - held.phase).abs() > least_rad
+    for least_rad, most_rad in _DIFFERENT_RAD:
+        apart = (rival.phase - held.phase).abs()
         if held.absorption is not None:
-            differs |= squared_modulus(rival.fields - held.fields).amax(0) > least_rad**2
-        taken, answered, saving = _better_parts(held.observation, differs if where is None else differs & where, change)
+            apart = torch.maximum(apart, squared_modulus(rival.fields - held.fields).amax(0).sqrt())
+        differs = (apart > least_rad) & ~grown(apart > most_rad, 16 / held.observation.binning)
+        taken, answered, saving = _better_parts(
+            held.observation, differs if where is None else differs & where, change
+        )
         if not saving:
             continue
         change[answered], saved = 0, saved + saving
@@ -82,11 +93,15 @@ def fuse(
         if held.absorption is not None and rival.absorption is not None:
             absorption = torch.lerp(held.absorption, rival.absorption, taken)
         mixed = held.fields + taken * (rival.fields - held.fields)
-        held = replace(held, phase=torch.lerp(held.phase, rival.phase, taken), absorption=absorption, mixed=mixed)
+        held = replace(
+            held, phase=torch.lerp(held.phase, rival.phase, taken), absorption=absorption, mixed=mixed
+        )
     return held, saved
 
 
-def _better_parts(seen: Observation, differs: Tensor, change: NDArray[np.float32]) -> tuple[Tensor, NDArray[np.bool_], float]:
+def _better_parts(
+    seen: Observation, differs: Tensor, change: NDArray[np.float32]
+) -> tuple[Tensor, NDArray[np.bool_], float]:
     """Return a feathered mask of the parts whose change lowers the cost, the pixels they answer for, and by how much."""
     parts, count = ndimage.label(grown(differs, 5 / seen.binning).cpu().numpy())
     if not count:

@@ -1,6 +1,5 @@
 """Second attempts at the places that do not fit, kept only where they fit better."""
 
-
 from torch import Tensor
 
 from recon.model.observation import Tolerance
@@ -11,7 +10,7 @@ from recon.solvers.joint.search.attempts import WITH_ARM, WITHOUT_ARM
 from recon.solvers.joint.search.misfit import fuse, unexplained
 
 SETTLING = (Round(12, 0.4, 0.03), Round(12, 0.15, 0.015))
-_SUSPECT = Tolerance(0.1, 0.08)
+SUSPECT = Tolerance(0.1, 0.08)
 _WORTHWHILE = 30.0
 _MOST_ATTEMPTS = 21
 
@@ -26,7 +25,7 @@ def repair(sample: Sample) -> Work[Sample]:
     """Go round the attempts until everything fits, or a whole turn has gained nothing."""
     fruitless, attempts = 0, WITH_ARM if sample.observation.rig.has_arm else WITHOUT_ARM
     for turn in range(_MOST_ATTEMPTS):
-        bad = unexplained(sample, _SUSPECT)
+        bad = unexplained(sample, SUSPECT)
         if fruitless == len(attempts) or not bool(bad.any()):
             break
         rival, movable = yield from attempts[turn % len(attempts)](sample, bad)

@@ -6,7 +6,7 @@ from recon.solvers.joint.fitting.descent import descend
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.bench import reconsider_signs
 from recon.solvers.joint.search.misfit import fuse, total_cost, unexplained
-from recon.solvers.joint.search.repair import SETTLING, settle
+from recon.solvers.joint.search.repair import SETTLING, SUSPECT, settle
 from recon.solvers.joint.search.sheer import plateau_start
 from recon.solvers.joint.search.smooth import smooth_start
 from recon.solvers.thickness import levelled, phase_from_fields
@@ -28,9 +28,9 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
     flat = yield from settle((yield from plateau_start(empty, fields)), free)
     sheer, _ = fuse(*sorted((labelled, flat), key=total_cost))
     handicap = _HANDICAP * unexplained(sheer)
-    if total_cost(sheer) + float(handicap.sum()) < total_cost(smooth):
-        best, _ = fuse(sheer, smooth, handicap=-handicap)
+    if total_cost(sheer, SUSPECT) + float(handicap.sum()) < total_cost(smooth, SUSPECT):
+        best, _ = fuse(sheer, smooth, None, SUSPECT, -handicap)
     else:
-        best, _ = fuse(smooth, sheer, handicap=handicap)
+        best, _ = fuse(smooth, sheer, None, SUSPECT, handicap)
     best = yield from descend(best, SETTLING[-1], ("phase", *free))
     return (yield from reconsider_signs(best, free)), sheer

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from recon.capture import Capture, Frame
+from recon.methods import reconstruct
+from recon.rig import Rig
+from recon.settings import Settings
+from tests.recon.scenes import GEOMETRIES, dome, errors_nm, scene, scene_of, stating
+
+
+def wrong_yet_trusted(result, truth_nm):
+    return int(((abs(errors_nm(result, truth_nm)) > 80) & result.trusted).sum())
+
+
+@pytest.mark.parametrize("colours", [(532e-9,), (647e-9, 485e-9)])
+def test_pure_noise_is_not_trusted(colours):
+    noise = np.random.default_rng(3).uniform(0, 2, (len(colours), 96, 96))
+    result = reconstruct(Capture(Rig(colours, 5.5e-6, 5e-3, 20, 0.55), (Frame(noise),)))
+    assert not result.trusted.any()
+    assert "noise" in result.verdict
+
+
+def test_an_empty_slide_is_flat_and_trusted():
+    result = reconstruct(scene("empty", shape=(96, 96))[0])
+    assert abs(result.optical_thickness_m).max() < 5e-9
+    assert result.trusted.all()
+
+
+@pytest.mark.parametrize("bench", GEOMETRIES.values(), ids=GEOMETRIES)
+@pytest.mark.parametrize(("name", "factor"), [("step", 1.3), ("terraces", 0.7)])
+def test_a_distance_30_percent_off_is_never_wrong_and_trusted(name, factor, bench):
+    capture, truth_nm = scene(name, **bench)
+    result = reconstruct(stating(capture, capture.rig.distance_m * factor))
+    assert wrong_yet_trusted(result, truth_nm) < 50
+    assert "distance" in result.verdict.replace("too smooth to check the distance", "")
+
+
+@pytest.mark.parametrize("bench", GEOMETRIES.values(), ids=GEOMETRIES)
+def test_an_object_too_steep_to_solve_is_flagged(bench):
+    shape = (160, 256)
+    gentle = dome(shape, (80, 190), 40, 500)
+    truth_nm = gentle + dome(shape, (80, 55), 22, 3500)
+    result = reconstruct(scene_of(truth_nm, **bench), Settings(sample="phase"))
+    assert wrong_yet_trusted(result, truth_nm) < 50
+    assert not result.trusted[80, 55]
+    assert "does not fit" in result.verdict
+
+
+def test_a_clipped_patch_is_flagged_and_named():
+    capture, _ = scene("terraces", shape=(256, 256))
+    pixels = capture.frames[0].pixels.copy()
+    pixels[55:100, 55:100] = 4095
+    result = reconstruct(replace(capture, frames=(Frame(pixels),)))
+    assert not result.trusted[65:95, 65:95].any()
+    assert result.trusted[:40, 200:].all()
+    assert "clipped" in result.verdict
+
+
+def test_the_verdict_states_the_range_and_that_a_lens_cannot_check_the_distance():
+    verdict = reconstruct(scene("lens")[0]).verdict
+    assert "between -200 and 1737 nm" in verdict
+    assert "too smooth to check the distance" in verdict
+
+
+def test_backprop_is_labelled_a_preview():
+    result = reconstruct(scene("step")[0], Settings(method="backprop"))
+    assert not result.quantitative
+    assert "not quantitative" in result.verdict
