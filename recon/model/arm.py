@@ -70,7 +70,7 @@ def _from_ground(observation: Observation) -> list[Bench]:
     )
 
     def misfits(drifts: Tensor) -> Tensor:
-        """Take (trial, 1, wavelength) drifts; return (trial, frame, wavelength), about 1 or less if they fit."""
+        """Turn (trial, 1, wavelength) drifts into (trial, frame, wavelength), under 1 if they fit."""
         errors = (((before @ basis + drifts[..., None]).cos() - seen) / 0.03).square()
         return errors.log1p() @ calm / max(float(calm.sum()), 2)
 

@@ -40,11 +40,11 @@ def ground_level(plane: Tensor, degree: int) -> Tensor:
         terms = torch.linalg.solve(weighted @ basis.T + ridge, weighted @ level)
         fitted = terms @ basis
     whole = polynomial_basis((plane.shape[0], plane.shape[1]), degree, plane.device)
-    return torch.tensordot(terms, whole, 1).exp()
+    return torch.einsum("t,tyx->yx", terms, whole).exp()
 
 
 def calm_ground(planes: Tensor, variance: Tensor, width_px: float, ripple: float) -> Tensor:
-    """Return 1 where no wavelength shows more than noise and this share of ripple at this width, falling to 0."""
+    """Return 1 where the planes, blurred this wide, show only noise and this share of ripple."""
     ground = torch.stack([ground_level(plane, 3) for plane in planes])
     allowed = variance / (4 * math.pi * width_px**2) + (ripple * ground.clamp_min(1)) ** 2
     activity = blur(blur(planes - ground, width_px) ** 2 / allowed, 2 * width_px).mean(0)

@@ -57,7 +57,7 @@ class Canvas:
         return cls((rows, columns), seen, ((rows - seen[0]) // 8 * 4, (columns - seen[1]) // 8 * 4))
 
     def binned(self, factor: int) -> "Canvas":
-        """Return the same canvas with pixels 2 or 4 times as wide; a part pixel at the window's end is cut."""
+        """Return the same canvas with pixels 2 or 4 times as wide; the window loses any part pixel."""
         shape, seen, corner = ((a // factor, b // factor) for a, b in (self.shape, self.seen, self.corner))
         return Canvas(shape, seen, corner)
 

@@ -77,7 +77,7 @@ def ring_focus(observation: Observation) -> Focus:
 
 
 def _ripple(bins: NDArray[np.intp], power: NDArray[np.float32]) -> NDArray[np.float64]:
-    """Return the logarithm of the mean power in each bin, less its trend, favouring the inner rings a little."""
+    """Return the logarithm of the mean power in each bin less its trend, favouring inner rings."""
     counts = np.bincount(bins).astype(float)
     # A mean of roots keeps the streak that an edge makes, but is not ruled by the spots that a grating makes.
     level = np.log(np.bincount(bins, power**_ROOT) / np.maximum(counts, 1) + 1e-20)

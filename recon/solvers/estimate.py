@@ -25,7 +25,7 @@ class Estimate:
     free_modulus: bool = False
     """Whether each pixel's absorption was fitted. Such a model fits more, so fitting proves less."""
     start: "Estimate | None" = None
-    """What a network began from, on the same canvas. It can fit away the traces of that one's wrong fringes."""
+    """What a network began from, on the same canvas. It can fit away the traces of a wrong fringe."""
 
     def predicted(self) -> Tensor:
         self.model.bench = self.bench

@@ -51,7 +51,7 @@ class FieldSettings:
 
 def noise_offset(observation: Observation) -> float:
     """Return what to add to intensities so that noise seldom makes them negative."""
-    return 0.02 + 2 * float(observation.weights.mean()) ** -0.5
+    return 0.02 + 2 * float(observation.weights.mean().rsqrt())
 
 
 def projection_loss(model: ForwardModel) -> Loss:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
+from torch.nn import functional
 
 from recon.model.filters import blur
 from recon.model.forward import phasor, squared_modulus
@@ -19,9 +19,11 @@ from recon.solvers.thickness import range_rad
 from recon.trust.objects import Mask, Objects, widened
 
 _MISFIT = 3.0
+_RIM_PX = 5
 _MOST_USUAL = 2.0  # Errors on the ground up to this count as noise that was underestimated.
 _SPOILT_SHARE = 0.05
 _GAIN = 1.6
+_RAGGED = 0.3  # A clean edge, even at a corner, has fewer jumps per pixel around it.
 _APART = 0.1
 _RANGE_MARGIN_RAD = 0.4
 
@@ -41,11 +43,12 @@ def patterned_misfit(estimate: Estimate) -> Tensor:
     A wrong answer leaves fringes, which survive a blur that removes most of the noise.
     """
     seen = estimate.model.observation
-    tolerance = Tolerance(0.15, 0.025 * seen.binning) if estimate.free_modulus else Tolerance(0.05, 0.01)
+    tolerance = Tolerance(0.15, 0.025 * seen.binning) if estimate.free_modulus else Tolerance(0.09, 0.01)
     errors = (estimate.predicted() - seen.values) * seen.tolerant(tolerance).sqrt()
     width_px = 1.3
     power = blur(errors, width_px).square().mean(1).amax(0) * (4 * math.pi * width_px**2)
-    misfit = blur(power, 5)
+    # The outermost pixels also get light from objects that the frame does not show.
+    misfit = blur(functional.pad(power[_RIM_PX:-_RIM_PX, _RIM_PX:-_RIM_PX], (_RIM_PX,) * 4, value=1), 5)
     return misfit / misfit[::4, ::4].median().clamp(1, _MOST_USUAL)
 
 
@@ -95,6 +98,9 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
             )
 
     sheer = _array(crop(jumps(estimate.phase).abs().amax(0))) > SHEER_RAD
+    if not estimate.free_modulus:
+        ragged = ndimage.gaussian_filter(sheer.astype(np.float32), 3) > _RAGGED
+        yield Doubt(widened(ragged, margin_px), "is too steep or too fine for the optics")
     if len(seen.wavenumbers) == 2 and sheer.any():
         lowest, highest = range_rad(seen.rig)
         phase = _array(crop(estimate.phase))

@@ -15,7 +15,7 @@ _SMALLEST_PX = 10  # The least distance between two objects' summits.
 @dataclass(frozen=True, eq=False)
 class Objects:
     numbers: NDArray[np.int32]
-    """From 1, with 0 for the ground. Objects that touch are parted along the valleys between their summits."""
+    """From 1, with 0 for the ground. Objects that touch are parted along the valleys between them."""
     areas: NDArray[np.intp]
 
     @classmethod

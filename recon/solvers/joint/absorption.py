@@ -8,45 +8,39 @@ from torch import Tensor
 
 from recon.model.filters import blur
 from recon.model.forward import Bench, ForwardModel, squared_modulus
-from recon.model.observation import Tolerance
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.joint.fitting.descent import Round, descend
+from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, Round, descend
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.misfit import BAD_MISFIT, cost_map, fuse, grown, local_misfit, unexplained
+from recon.solvers.joint.search.misfit import (
+    cost_map,
+    fuse,
+    grown,
+    unexplained,
+    unexplained_share,
+)
 from recon.solvers.thickness import levelled, phase_from_fields
 
-CLOSE_TOLERANCE = Tolerance(0.1, 0.03)
 _RELAXING = Round(20, 0.15, 0.015, CLOSE_TOLERANCE)
 _MOSTLY = 0.3
 _DARKER = 0.85
 
 
-def free_fields(
-    model: ForwardModel, bench: Bench, absorbing: bool, start: Tensor | None = None
-) -> Work[Estimate]:
+def free_fields(model: ForwardModel, bench: Bench, absorbing: bool) -> Work[Estimate]:
     """Fit each colour's field under a total variation whose weight follows the noise."""
     seen = model.observation
     noise = float(seen.weights.mean()) ** -0.5
     settings = FieldSettings(
         150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.95
     )
-    if start is None:
-        start = yield from fit_fields(
-            model, bench, replace(settings, steps=60, weight=max(settings.weight, 0.03))
-        )
+    start = yield from fit_fields(
+        model, bench, replace(settings, steps=60, weight=max(settings.weight, 0.03))
+    )
     fields = yield from fit_fields(model, bench, settings, start)
     fields = yield from fit_fields(model, bench, replace(settings, steps=20, momentum=0.6), fields)
     fields = levelled(fields, seen)
     phase = torch.zeros_like(fields[0].real) if absorbing else phase_from_fields(fields, seen)
     return Estimate(model, bench, fields, phase, free_modulus=True)
-
-
-def unexplained_share(sample: Sample, tolerance: Tolerance) -> float:
-    """Return the share of the area with fringes that the sample does not explain."""
-    seen = sample.observation
-    busy = 1.001 - seen.calm
-    return float(((seen.canvas.crop(local_misfit(sample, tolerance)) > BAD_MISFIT) * busy).sum() / busy.sum())
 
 
 def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:
@@ -74,7 +68,7 @@ def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:
 
 
 def _with_absorption(held: Sample, free: Estimate, where: Tensor | None) -> Work[tuple[Sample, float]]:
-    """Free the modulus of `held`, everywhere or only `where`, and take from `free` the objects it fits better.
+    """Free the modulus of `held`, everywhere or only `where`, and take from `free` what it fits better.
 
     Also return the share of the hologram's fringes that `free` fits better.
     """

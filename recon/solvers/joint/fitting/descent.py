@@ -10,14 +10,15 @@ from recon.model.losses import amplitude_loss, robust_loss
 from recon.model.observation import Observation, Tolerance
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import noise_offset
-from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges, rises
+from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges, rises, without_specks
 from recon.solvers.joint.fitting.objective import Objective, Problem
 from recon.solvers.joint.fitting.priors import Smoothness, bend_weight, energies, letting_go
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.lbfgs import Lbfgs
 
 SEARCH_TOLERANCE = Tolerance(0.1, 0.15)
-"""While the fringe is in doubt and the pixels are binned, a clean frame heeded in full would bend the ground."""
+"""While the fringe is in doubt and pixels are binned, a clean frame heeded in full would bend the ground."""
+CLOSE_TOLERANCE = Tolerance(0.1, 0.03)
 ROUGH_TOLERANCE = Tolerance(0, 0.35)
 _GROUND_HOLD, _FLAT_HOLD = 0.007, 0.0075
 _GROUND_VALUE, _CALM_VALUE, _CALM_SLOPE = 0.3, 0.1, 100.0
@@ -53,12 +54,19 @@ def information(observation: Observation, weights: Tensor) -> float:
 
 
 def descend(
-    sample: Sample, plan: Round, free: tuple[str, ...] = ("phase",), movable: Tensor | None = None
+    sample: Sample,
+    plan: Round,
+    free: tuple[str, ...] = ("phase",),
+    movable: Tensor | None = None,
+    heeded: Tensor | float = 1,
 ) -> Work[Sample]:
-    """`free` names what may change: maps and numbers of the sample, and parts of the bench."""
+    """`free` names what may change: maps and numbers of the sample, and parts of the bench.
+
+    `movable` confines the maps' changes, and `heeded` scales each pixel's weight.
+    """
     seen = sample.observation
     sample, edges = _settled_edges(sample)
-    weights = seen.tolerant(plan.tolerance)
+    weights = seen.tolerant(plan.tolerance) * heeded
     linked = (~edges.cuts).float()
     inside = _inside(seen)
     priors = {}
@@ -91,11 +99,11 @@ def descend_roughly(
     plan: RoughRound,
     free: tuple[str, ...] = (),
     movable: Tensor | None = None,
-    heeded: Tensor | None = None,
+    heeded: Tensor | float = 1,
 ) -> Work[Sample]:
-    """`heeded` scales each pixel's weight. Calm parts of the hologram are taken for ground."""
+    """As `descend`. Calm parts of the hologram are taken for ground."""
     seen, calm = sample.observation, _placed(sample.observation.calm, sample.observation)
-    weights = seen.tolerant(ROUGH_TOLERANCE) * (1 if heeded is None else heeded)
+    weights = seen.tolerant(ROUGH_TOLERANCE) * heeded
     edges = Edges.of(sample.phase, torch.inf)
     prior = Smoothness(
         (_CALM_VALUE * calm + 1e-3 * _inside(seen) / (1 + sample.phase**2 / 4) ** 2) * seen.binning**2,
@@ -136,6 +144,7 @@ def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
     over[edges.beside :] = False
     flat = sample.phase.flatten()
     phase = flat.index_copy(0, edges.pixels[over], flat[edges.across[over]]).view_as(sample.phase)
+    phase = without_specks(phase)
     return sample.with_phase(phase, sample.mixed), Edges.of(phase, SHEER_RAD)
 
 

@@ -8,6 +8,7 @@ from scipy import ndimage
 from torch import Tensor
 
 SHEER_RAD = 0.8
+_SPECK_PX = 4
 AXES = (-2, -1)
 
 
@@ -31,7 +32,7 @@ def jumps(phase: Tensor) -> Tensor:
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """A pixel beside a jump holds some of both sides. Its field is their mixture, not that of a mean height."""
+    """A pixel beside a jump holds some of both sides. It has their mixed fields, not their mean height."""
 
     cuts: Tensor
     """(axis, y, x): True where the link to the next row or column crosses a jump."""
@@ -69,7 +70,7 @@ class Edges:
         return torch.where(beside, 0.7**-2, 0.06**-2)
 
     def islands(self) -> tuple[Tensor, Tensor]:
-        """Return the flat indices of the pixels that jumps cut off from the main part, and their islands' numbers."""
+        """Return the flat indices of the pixels that jumps cut off from the rest, and their islands."""
         down, across = (~self.cuts).cpu().numpy()
         linked = np.zeros((2 * down.shape[0], 2 * down.shape[1]), bool)
         linked[::2, ::2], linked[1::2, ::2], linked[::2, 1::2] = True, down, across
@@ -100,3 +101,16 @@ class Edges:
         wanted = (target - fields).flatten(1)[:, self.pixels]
         overlap = (wanted * contrast.conj()).real.sum(0)
         return (overlap / (contrast.abs().square().sum(0) + 0.05)).clamp(-0.3, 1.2)
+
+
+def without_specks(phase: Tensor) -> Tensor:
+    """Give each island too small to resolve the median around it. Nothing else holds such a speck in place."""
+    pixels, numbers = Edges.of(phase).islands()
+    specks = pixels[numbers.bincount()[numbers] <= _SPECK_PX]
+    rows, columns = phase.shape
+    offsets = torch.arange(-2, 3, device=phase.device)
+    around = phase[
+        (specks[:, None, None] // columns + offsets[:, None]) % rows,
+        (specks[:, None, None] + offsets) % columns,
+    ]
+    return phase.flatten().index_copy(0, specks, around.flatten(1).median(1).values).view_as(phase)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 # For a quadratic B-spline one pixel wide: its mean squared gradient and Laplacian, over its mean square.
 SPLINE_SLOPE, SPLINE_BEND = 3.6, 28.0
+_SMALLEST_ISLAND_PX = 50
 
 
 def _refined(maps: Tensor) -> Tensor:
@@ -63,7 +64,9 @@ class Islands:
     def __init__(self, pixels: Tensor, numbers: Tensor, curvature: Tensor) -> None:
         """`pixels` are flat indices, `numbers` their islands, and `curvature` each pixel's share."""
         self._pixels, self._numbers = pixels, numbers
-        self._gains = 1 / (numbers.bincount(curvature.flatten()[pixels]).float() + 1e-3)
+        self._gains = (numbers.bincount() >= _SMALLEST_ISLAND_PX) / (
+            numbers.bincount(curvature.flatten()[pixels]).float() + 10
+        )
 
     def add_moves(self, moves: Tensor, gradient: Tensor) -> None:
         sums = torch.zeros_like(self._gains).index_add_(0, self._numbers, gradient.flatten()[self._pixels])

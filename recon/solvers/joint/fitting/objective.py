@@ -41,7 +41,7 @@ class Objective:
         self._sample, self._problem = sample, problem
         self._bench_parts = tuple(name for name in problem.free if name in Bench._fields)
         fields = sample.unmixed()
-        self._precision = {**_PRECISION, "shares": problem.edges.precision}
+        self._precision: dict[str, float | Tensor] = {**_PRECISION, "shares": problem.edges.precision}
         start = {
             "shares": problem.edges.shares_like(fields, fields if sample.mixed is None else sample.mixed)
         }
@@ -135,7 +135,7 @@ class Objective:
 def _step_sizes(
     sample: Sample, problem: Problem, fields: Tensor
 ) -> tuple[dict[str, Multiscale], dict[str, Tensor], Islands | None]:
-    """Estimate one over the curvature of the loss along each unknown, from the weak-object transfer function."""
+    """Estimate one over the loss's curvature along each unknown, from the weak-object transfer function."""
     seen, model, canvas = sample.observation, sample.model, sample.model.canvas
     each_frame = seen.per_wavelength(problem.weights) * model.power.square()
     weights, k2 = each_frame.sum(0), seen.wavenumbers**2
@@ -210,4 +210,4 @@ def _light_steps(sample: Sample, problem: Problem, fields: Tensor) -> Tensor:
     weights = 16 * seen.per_wavelength(problem.weights)[few].flatten(2)[:, :, None]
     hessian = (rates * weights) @ rates.mT
     damping = 1e-3 * weights.sum(3, keepdim=True) + 1
-    return torch.linalg.inv(hessian + damping * torch.eye(len(free), device=seen.device)) * free
+    return (hessian + damping * torch.eye(len(free), device=seen.device)).inverse() * free

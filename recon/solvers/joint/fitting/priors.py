@@ -1,5 +1,6 @@
 """Gaussian priors whose variance follows the map itself, so that objects are smoothed but not shrunk."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -51,7 +52,7 @@ def bend_weight(bending: Tensor, information: float) -> Tensor:
     The map's degrees of freedom per pixel are sqrt(information / weight) / 8, and the best weight is that
     over the mean square (MacKay's rule). Half as much again lets pure noise settle to smooth.
     """
-    return 1.5 * (information**0.5 / 8 / bending) ** (2 / 3)
+    return (bending * (8 / math.sqrt(information))).pow(-2 / 3) * 1.5
 
 
 def bend_cost(bending: Tensor, information: float) -> Tensor:

@@ -13,6 +13,7 @@ from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import Edges
 
 _SHORTER_SHARE = 0.55
+_PLATEAU_PX = 700
 
 
 def wavenumbers(observation: Observation, dispersion: Tensor) -> Tensor:
@@ -56,6 +57,17 @@ class Sample:
     refocused: bool = False
     """Whether the first frame's distance is being fitted."""
 
+    @classmethod
+    def blank(cls, observation: Observation, bench: Bench, stained: bool) -> "Sample":
+        zeros = observation.values.new_zeros
+        stain = zeros(len(observation.wavenumbers)) if stained else None
+        return cls(ForwardModel(observation, bench), bench, zeros(observation.canvas.shape), zeros(()), stain)
+
+    def has_plateaus(self) -> bool:
+        """Whether sheer edges enclose a part wide enough to be a real one."""
+        _, numbers = Edges.of(self.phase).islands()
+        return bool((numbers.bincount() * self.observation.binning**2 > _PLATEAU_PX).any())
+
     @property
     def observation(self) -> Observation:
         return self.model.observation
@@ -72,7 +84,7 @@ class Sample:
     def unknowns(self, exact: bool = False) -> tuple[str, ...]:
         """Return the numbers to fit beside the maps.
 
-        On the ground an arm's phase and the power look alike, and only the `exact`, unbinned model parts them.
+        On the ground an arm's phase and the power look alike; only the `exact`, unbinned model parts them.
         Without an arm, bare ground has given the power already; set free, it would trade with the stain.
         """
         seen = self.observation
@@ -113,7 +125,7 @@ class Sample:
         )
 
     def on(self, model: ForwardModel) -> "Sample":
-        """Return the sample on a finer canvas. A pixel beside a jump joins the side that its field is nearer."""
+        """Return the sample on a finer canvas. A pixel beside a jump joins the side nearer its field."""
         if model is self.model:
             return self
         shape = model.canvas.shape

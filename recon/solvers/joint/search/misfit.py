@@ -40,6 +40,13 @@ def unexplained(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tens
     return blur((misfit > BAD_MISFIT * usual).float(), 1.5) > 0.6
 
 
+def unexplained_share(sample: Sample, tolerance: Tolerance) -> float:
+    """Return the share of the area with fringes that the sample does not explain."""
+    seen = sample.observation
+    busy = 1.001 - seen.calm
+    return float(((seen.canvas.crop(local_misfit(sample, tolerance)) > BAD_MISFIT) * busy).sum() / busy.sum())
+
+
 def cost_map(sample: Sample, tolerance: Tolerance = SEARCH_TOLERANCE) -> Tensor:
     """Return each canvas pixel's share of the negative log posterior."""
     seen, cuts = sample.observation, Edges.of(sample.phase).cuts
@@ -102,7 +109,7 @@ def fuse(
 def _better_parts(
     seen: Observation, differs: Tensor, change: NDArray[np.float32]
 ) -> tuple[Tensor, NDArray[np.bool_], float]:
-    """Return a feathered mask of the parts whose change lowers the cost, the pixels they answer for, and by how much."""
+    """Return a soft mask of the parts that lower the cost, the pixels they answer for, and the saving."""
     parts, count = ndimage.label(grown(differs, 5 / seen.binning).cpu().numpy())
     if not count:
         return differs, parts > 0, 0.0

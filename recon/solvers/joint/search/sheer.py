@@ -42,10 +42,8 @@ def plateau_start(empty: Sample, fields: Tensor) -> Work[Sample]:
     distance_m = seen.distances_m[0] * (1 + float(empty.bench.placement[0, 0]))
     transfers: dict[tuple[int, int], Tensor] = {}
     for label, box in 2 * list(enumerate(ndimage.find_objects(pieces), 1)):
-        window = (
-            ...,
-            *(_widened(span, n, 2 * seen.fresnel_px + 4) for span, n in zip(box, phase.shape, strict=True)),
-        )
+        margin = 2 * seen.fresnel_px + 4
+        window = ..., _widened(box[0], phase.shape[0], margin), _widened(box[1], phase.shape[1], margin)
         inside = index[window] == label
         shape = inside.shape[0], inside.shape[1]
         if shape not in transfers:

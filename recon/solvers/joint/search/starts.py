@@ -26,7 +26,8 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
     fields = levelled((yield from fit_fields(empty.model, empty.bench, _SHEER_FIELDS)), seen)
     labelled = yield from settle(empty.with_phase(phase_from_fields(fields, seen), fields), free)
     flat = yield from settle((yield from plateau_start(empty, fields)), free)
-    sheer, _ = fuse(*sorted((labelled, flat), key=total_cost))
+    better, worse = sorted((labelled, flat), key=total_cost)
+    sheer, _ = fuse(better, worse)
     handicap = _HANDICAP * unexplained(sheer)
     if total_cost(sheer, SUSPECT) + float(handicap.sum()) < total_cost(smooth, SUSPECT):
         best, _ = fuse(sheer, smooth, None, SUSPECT, -handicap)
