@@ -112,10 +112,9 @@ def test_a_lens_measures_the_same_on_other_rigs(bench):
 
 @both_geometries
 @pytest.mark.parametrize("missing", [("flat",), ("background",), ("flat", "background")], ids="+".join)
-def test_a_step_needs_no_flat_or_background(missing, bench):
-    capture, truth_nm = scene("step", **bench)
-    result = reconstruct(replace(capture, **dict.fromkeys(missing)))
-    assert step_nm(result, truth_nm) == pytest.approx(180, abs=6)
+def test_terraces_need_no_flat_or_background(missing, bench):
+    capture, truth_nm = scene("terraces", **bench)
+    assert rms_nm(reconstruct(replace(capture, **dict.fromkeys(missing))), truth_nm) < 12
 
 
 @both_geometries

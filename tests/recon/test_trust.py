@@ -7,7 +7,7 @@ from recon.capture import Capture, Frame
 from recon.methods import reconstruct
 from recon.rig import Rig
 from recon.settings import Settings
-from tests.recon.scenes import GEOMETRIES, dome, errors_nm, scene, scene_of, stating
+from tests.recon.scenes import GEOMETRIES, dome, errors_nm, scene, scene_of, stating, step_nm
 
 
 def wrong_yet_trusted(result, truth_nm):
@@ -46,6 +46,12 @@ def test_an_object_too_steep_to_solve_is_flagged(bench):
     assert wrong_yet_trusted(result, truth_nm) < 50
     assert not result.trusted[80, 55]
     assert "does not fit" in result.verdict
+
+
+def test_a_lone_step_with_an_arm_and_no_flat_is_right_or_flagged():
+    capture, truth_nm = scene("step", **GEOMETRIES["arm"])
+    result = reconstruct(replace(capture, flat=None))
+    assert step_nm(result, truth_nm) == pytest.approx(180, abs=6) or not result.trusted[truth_nm > 0].any()
 
 
 def test_a_clipped_patch_is_flagged_and_named():

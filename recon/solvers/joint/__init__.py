@@ -61,7 +61,7 @@ def find_fringes(
 def _freely(fine: Observation, bench: Bench, settings: Settings, begun: float) -> Steps:
     stage = "Fitting the absorption"
     work = free_fields(ForwardModel(fine, bench), bench, settings.sample == "absorbing")
-    answer = yield from staged(work, stage, begun, 1, 230)
+    answer = yield from staged(work, stage, begun, 1, 210)
     yield Step(1, stage, lambda: answer)
 
 

@@ -31,14 +31,12 @@ def free_fields(model: ForwardModel, bench: Bench, absorbing: bool) -> Work[Esti
     seen = model.observation
     noise = float(seen.weights.mean()) ** -0.5
     settings = FieldSettings(
-        150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.95
+        150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.9
     )
     start = yield from fit_fields(
         model, bench, replace(settings, steps=60, weight=max(settings.weight, 0.03))
     )
-    fields = yield from fit_fields(model, bench, settings, start)
-    fields = yield from fit_fields(model, bench, replace(settings, steps=20, momentum=0.6), fields)
-    fields = levelled(fields, seen)
+    fields = levelled((yield from fit_fields(model, bench, settings, start)), seen)
     phase = torch.zeros_like(fields[0].real) if absorbing else phase_from_fields(fields, seen)
     return Estimate(model, bench, fields, phase, free_modulus=True)
 

@@ -29,7 +29,14 @@ def polish_coarsely(sample: Sample) -> Work[Sample]:
     # A distance 0.1% off bends a plateau by nanometres; its edges, in turn, give the distance that closely.
     if sample.has_plateaus():
         sample = replace(sample, refocused=True)
-    for plan in (Round(30), Round(15, tolerance=CLOSE_TOLERANCE)):
+    # Without a flat, an arm's phase is known only roughly, and creeps to its place along with the map.
+    seen = sample.observation
+    closely = (
+        [Round(15, tolerance=CLOSE_TOLERANCE)]
+        if seen.has_flat or not seen.rig.has_arm
+        else [Round(50, tolerance=CLOSE_TOLERANCE)] * 4
+    )
+    for plan in (Round(30), *closely):
         sample = yield from descend(sample, plan, ("phase", *sample.unknowns()))
     return sample
 

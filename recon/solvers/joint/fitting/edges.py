@@ -104,7 +104,7 @@ class Edges:
 
 
 def without_specks(phase: Tensor) -> Tensor:
-    """Give each island too small to resolve the median around it. Nothing else holds such a speck in place."""
+    """Give each island too small to resolve the median around it; nothing else holds it in place."""
     pixels, numbers = Edges.of(phase).islands()
     specks = pixels[numbers.bincount()[numbers] <= _SPECK_PX]
     rows, columns = phase.shape

@@ -48,12 +48,21 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
     # The fields tell the size of each colour's phase, but hardly its sign.
     ranked = torch.stack(errors).unflatten(0, (-1, 2)).amin(1).argsort(0)[: 1 if seen.has_flat else 2]
     likeliest = [[2 * pair + sign for pair in pairs for sign in (0, 1)] for pairs in ranked.T.tolist()]
-    scored = []
-    for choice in itertools.product(*likeliest):
-        trial = replace(empty, bench=Bench.by_colour(benches, choice))
+
+    def trial(choice: tuple[int, ...]) -> tuple[Sample, Tensor]:
         chosen = torch.stack([fields[index][colour] for colour, index in enumerate(choice)])
-        scored.append(((yield from _cost(trial, chosen)), trial.bench))
-    return min(scored, key=lambda pair: pair[0])[1]
+        return replace(empty, bench=Bench.by_colour(benches, choice)), chosen
+
+    choices = list(itertools.product(*likeliest))
+    if not seen.has_flat:  # The phase may be anything, and plateaus are quick enough to try with every one.
+        quick = {}
+        for choice in itertools.product(range(len(benches)), repeat=len(likeliest)):
+            quick[choice] = total_cost((yield from plateau_start(*trial(choice))))
+        choices += sorted(quick, key=quick.__getitem__)[:4]
+    costs = {}
+    for choice in dict.fromkeys(choices):
+        costs[choice] = yield from _cost(*trial(choice))
+    return Bench.by_colour(benches, min(costs, key=costs.__getitem__))
 
 
 def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
