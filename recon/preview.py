@@ -1,13 +1,17 @@
 """The direct preview: unmixed and refocused, fast enough to follow the camera. It is not quantitative."""
 
+import math
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from recon.capture import Capture, Pixels
 from recon.model.device import pick_device
 from recon.model.observation import surroundings
-from recon.model.propagate import Canvas, fast_length, propagate, transfer_function
+from recon.model.propagate import Canvas, fast_length, transfer_function
 from recon.model.sensor import Sensor
 from recon.settings import Region
 
@@ -35,10 +39,13 @@ class Preview:
             shape, pitch_m = self._canvas.shape, self._rig.sensor_pitch_m
             self._back = distance_m, transfer_function(shape, pitch_m, self._rig, -distance_m, self._device)
         planes = self._planes(pixels)
-        planes /= planes.mean((1, 2), keepdim=True).clamp_min(1e-6)
+        # The inverse transform's 1/N rides along with the normalisation, which saves a pass.
+        unit = 1 / math.prod(self._canvas.shape)
+        planes *= unit / planes.mean((1, 2), keepdim=True).clamp_min(1e-6)
         if self._canvas.shape != self._canvas.seen:
-            planes = self._canvas.embed(planes - 1) + 1
-        return self._canvas.crop(propagate(planes, self._back[1])).cpu().numpy()
+            planes = functional.pad(planes, self._canvas.margins, value=unit)
+        field = torch.fft.ifft2(torch.fft.fft2(planes).mul_(self._back[1]), norm="forward")
+        return self._canvas.crop(field).cpu().numpy()
 
     def _planes(self, pixels: Pixels) -> Tensor:
         return self._sensor.planes(self._sensor.values(pixels))

@@ -56,13 +56,15 @@ class Sensor:
         usual = self.illumination.mean((1, 2), keepdim=True)
         self._alive = (self.illumination > _DIMMEST * usual) & (beams > 0)
         self._gain = torch.where(self._alive, 1 / self.illumination, 0)
+        self._dead = (~self._alive).float()
         if empty is not None:
             self._alive &= self._sound(empty)
 
     def values(self, pixels: Pixels) -> Tensor:
         """Clipped pixels keep their value, as the nearest guess; dead ones and NaN read 1."""
-        values = self._counts(pixels).mul_(self._gain)
-        return values.masked_fill_(self._gain == 0, 1).nan_to_num_(1, 1, 1)
+        counts = self._counts(pixels)
+        values = torch.addcmul(self._dead, counts, self._gain, out=counts)
+        return values.nan_to_num_(1, 1, 1) if pixels.dtype.kind == "f" else values
 
     def valid(self, pixels: Pixels) -> Tensor:
         """False for pixels that are clipped, NaN or dead."""

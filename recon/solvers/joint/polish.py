@@ -7,10 +7,10 @@ from torch import Tensor
 from recon.model.forward import ForwardModel
 from recon.model.observation import Observation, Tolerance
 from recon.solvers.estimate import Work
-from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, Round, descend, information
+from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, SEARCH_TOLERANCE, Round, descend, information
 from recon.solvers.joint.fitting.edges import without_specks
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.misfit import local_misfit
+from recon.solvers.joint.search.misfit import local_misfit, unexplained_share
 
 POLISH = (
     Round(15, 0.15, 0.002, Tolerance(0.08, 0.03)),
@@ -27,7 +27,7 @@ def polish_coarsely(sample: Sample) -> Work[Sample]:
     if sample.stain is not None and float(sample.stain.max() * sample.phase.max()) < _CLEAR:
         sample = replace(sample, stain=None)
     # A distance 0.1% off bends a plateau by nanometres; its edges, in turn, give the distance that closely.
-    if sample.has_plateaus():
+    if sample.has_plateaus() and unexplained_share(sample, SEARCH_TOLERANCE) < 0.15:
         sample = replace(sample, refocused=True)
     # Without a flat, an arm's phase is known only roughly, and creeps to its place along with the map.
     seen = sample.observation

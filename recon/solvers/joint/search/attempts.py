@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from recon.model.filters import blur
@@ -69,12 +70,17 @@ def _taller(sample: Sample, zone: Tensor, factor: float) -> Tensor:
     return (factor - 1) * blur(zone, 8 / sample.observation.binning) * sample.phase
 
 
-def _dome(sample: Sample, zone: Tensor, height_rad: float, width_px: float) -> Tensor:
-    """Round off what stands in the bad place, and raise it most in the middle of the object."""
-    binning = sample.observation.binning
-    smooth = blur(sample.phase, 5 / binning)
-    middle = blur(zone * (smooth / 3).clamp(0, 1), width_px / binning) ** 3
-    return zone * (smooth - sample.phase) + height_rad * middle
+def _cone(sample: Sample, zone: Tensor, rad_per_px: float, misfit: float) -> Tensor:
+    """The path often folds back at one height, so that a summit reads as a crater, however wide. Unfold it."""
+    seen = sample.observation
+    crater = ndimage.binary_fill_holes(
+        (blur(zone * local_misfit(sample).clamp_max(3 * misfit), 5 / seen.binning) > misfit).cpu().numpy()
+    )
+    depth_px = sample.phase.new_tensor(ndimage.distance_transform_edt(crater) * seen.binning)
+    smooth = blur(sample.phase, 8 / seen.binning)
+    return (depth_px / 6).clamp_max(1) * (smooth - sample.phase) + rad_per_px * blur(
+        depth_px, 6 / seen.binning
+    )
 
 
 def _attempt(radius_px: float, change: Callable[..., Tensor], **sizes: float) -> Attempt:
@@ -85,16 +91,16 @@ WITHOUT_ARM: tuple[Attempt, ...] = (
     _regrow,
     _attempt(10, _sharper),
     _attempt(6, _bump, height_rad=5, width_px=4),
+    _attempt(4, _cone, rad_per_px=0.25, misfit=2),
     _attempt(10, _bump, height_rad=7, width_px=7),
     _attempt(20, _taller, factor=1.3),
-    _attempt(6, _bump, height_rad=-5, width_px=4),
 )
 WITH_ARM: tuple[Attempt, ...] = (
-    _attempt(4, _dome, height_rad=9, width_px=11),
+    _attempt(4, _cone, rad_per_px=0.28, misfit=3.5),
     _attempt(6, _bump, height_rad=5, width_px=4),
-    _attempt(6, _dome, height_rad=5, width_px=7),
     _regrow,
-    _attempt(10, _bump, height_rad=8, width_px=7),
-    _attempt(10, _sharper),
+    _attempt(4, _cone, rad_per_px=0.2, misfit=1.6),
     _attempt(6, _bump, height_rad=-5, width_px=4),
+    _attempt(4, _cone, rad_per_px=0.45, misfit=2.2),
+    _attempt(10, _sharper),
 )
