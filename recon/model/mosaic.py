@@ -18,8 +18,8 @@ def clipped(pixels: NDArray[Any], bit_depth: int | None) -> NDArray[np.bool_]:
     Without a bit depth, the brightest value counts as full scale if all its leading bits are set.
     """
     if pixels.dtype.kind not in "ui":
-        return np.asarray(pixels == 2**bit_depth - 1) if bit_depth else np.zeros(pixels.shape, bool)
-    brightest = int(pixels.max())
-    width = max(brightest.bit_length(), 8)
+        return np.isin(pixels, [2**bit_depth - 1] if bit_depth else [])
+    width = max(int(pixels.max()).bit_length(), 8)
     bits = min(bit_depth or (12 if width == 16 else width), 8 * pixels.itemsize)
-    return pixels >= (2**bits - 1) << (16 - bits if bits < width <= 16 else 0)
+    full: NDArray[np.bool_] = pixels >= (2**bits - 1) << (16 - bits if bits < width <= 16 else 0)
+    return full

@@ -17,6 +17,8 @@ from recon.trust.objects import Mask
 
 _NOISY = 0.1
 _PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
+_NO_FRINGES = "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
+_STOPPED = "Stopped early, so not quantitative: the map is not polished."
 _FOR_COMPARISON = (
     "Not quantitative: this method can fit the hologram and yet read wide or thick objects too thin."
 )
@@ -38,9 +40,7 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     if settings.method == "backprop":
         return Judgement(torch.ones_like(estimate.phase, dtype=torch.bool), _PREVIEW, False)
     if _only_noise(seen):
-        return Judgement(
-            None, "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
-        )
+        return Judgement(None, _NO_FRINGES)
 
     x, y, width, height = (value // seen.binning for value in wanted)
     doubted = np.zeros(seen.canvas.seen, bool)
@@ -53,44 +53,29 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     failed = (doubted & busy).sum() / max(busy.sum(), 1)
     rings = ring_focus(seen)
     distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
-    if (failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.1))) and rings.rules_out(
-        distance_m
-    ):
+    # Rounded objects have misleading rings, so these speak only where the fit has failed or proves little.
+    suspect = failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.1))
+    if suspect and rings.rules_out(distance_m):
         found, stated = (f"{value_m * 1e3:.3g} mm" for value_m in (rings.distance_m, seen.distances_m[0]))
-        return Judgement(
-            None,
-            f"Untrusted: the fringes put the distance near {found}, not {stated}. Check it and run again.",
-        )
+        return Judgement(None, f"Untrusted: the fringes put the distance near {found}, not {stated}.")
     if failed > (0.35 if estimate.free_modulus else 0.7):
         doubted |= busy  # When so much of the sample fails, the cause is likely common to all of it.
         reasons.append("so the rest of the sample is left out too; check the distance")
-    sentences = [
-        f"Untrusted in part: {'; '.join(reasons)}."
-        if reasons
-        else "Trusted: the whole map fits the hologram."
-    ]
-    for_comparison = (
-        settings.method == "cs" or settings.preset == "paper"
-    ) and settings.sample != "absorbing"
-    if for_comparison:
-        sentences = [_FOR_COMPARISON, *sentences[: len(reasons)]]
-    elif stopped:
-        sentences = [
-            "Stopped early, so not quantitative: the map is not polished.",
-            *sentences[: len(reasons)],
-        ]
+    comparing = settings.sample != "absorbing" and (settings.method == "cs" or settings.preset == "paper")
+    caveats = [_FOR_COMPARISON] if comparing else [_STOPPED] if stopped else []
+    sentences = caveats + ([f"Untrusted in part: {'; '.join(reasons)}."] if reasons else [])
+    sentences = sentences or ["Trusted: the whole map fits the hologram."]
     sentences += _assumptions(estimate, settings, rings)
     trusted = seen.canvas.extend(torch.from_numpy(~doubted).to(seen.device).float()) > 0
-    return Judgement(trusted, " ".join(sentences), not (for_comparison or stopped))
+    return Judgement(trusted, " ".join(sentences), not caveats)
 
 
 def _only_noise(seen: Observation) -> bool:
     """Whether a noisy frame varies no more from place to place than its noise accounts for."""
     variance = 1 / seen.weights.mean((2, 3), keepdim=True)
     smooth = blur(seen.planes, 1.5)
-    activity = blur((smooth - blur(smooth, 12)).square() / variance, 5)[..., 4:-4, 4:-4] * (
-        4 * math.pi * 1.5**2
-    )
+    activity = blur((smooth - blur(smooth, 12)).square() / variance, 5)[..., 4:-4, 4:-4]
+    activity *= 4 * math.pi * 1.5**2  # Noise alone now gives 1.
     return float(variance.mean().sqrt()) * seen.binning > _NOISY and float(activity.mean((0, 1)).max()) < 4
 
 

@@ -2,12 +2,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import skimage.data
+from scipy import ndimage
 
 from recon.capture import Frame
 from recon.methods import reconstruct
 from recon.preview import Preview
 from recon.settings import Region, Settings
-from tests.recon.scenes import GEOMETRIES, dome, plateau, rms_nm, scene, scene_of, stating, step_nm
+from tests.recon.scenes import (
+    GEOMETRIES,
+    dome,
+    phase_error_rad,
+    plateau,
+    rms_nm,
+    scene,
+    scene_of,
+    stating,
+    step_nm,
+)
 
 SHAPE = (160, 160)
 both_geometries = pytest.mark.parametrize("bench", GEOMETRIES.values(), ids=GEOMETRIES)
@@ -154,3 +166,19 @@ def test_dead_pixels_are_left_out():
     pixels = capture.frames[0].pixels.astype(np.float32)
     pixels[np.random.default_rng(2).random(pixels.shape) < 0.01] = np.nan
     assert rms_nm(reconstruct(replace(capture, frames=(Frame(pixels),))), truth_nm) < 4
+
+
+@both_geometries
+@pytest.mark.parametrize(
+    ("photograph", "height_nm", "absorption"), [("gravel", 150, 0), ("camera", 250, 0.3)]
+)
+def test_on_dense_texture_two_colours_beat_backprop(photograph, height_nm, absorption, bench):
+    picture = ndimage.gaussian_filter(getattr(skimage.data, photograph)()[100:260, 180:340] / 255, 1)
+    capture = scene_of(height_nm * picture, amplitude=1 - absorption * picture.T, **bench)
+    default, preview = (
+        phase_error_rad(
+            reconstruct(capture, Settings(method)).phase_rad[0], 2 * np.pi * height_nm * picture / 647
+        )
+        for method in ("joint", "backprop")
+    )
+    assert default < preview

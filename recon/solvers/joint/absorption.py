@@ -12,13 +12,7 @@ from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, Round, descend
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.misfit import (
-    cost_map,
-    fuse,
-    grown,
-    unexplained,
-    unexplained_share,
-)
+from recon.solvers.joint.search.misfit import cost_map, fuse, grown, unexplained, unexplained_share
 from recon.solvers.thickness import levelled, phase_from_fields
 
 _RELAXING = Round(20, 0.15, 0.015, CLOSE_TOLERANCE)
@@ -48,10 +42,9 @@ def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:
     """
     seen, bad = sample.observation, unexplained(sample, CLOSE_TOLERANCE)
     everywhere = unexplained_share(sample, CLOSE_TOLERANCE) > _MOSTLY
-    missing = blur(seen.values / sample.estimate().predicted().clamp_min(0.2), seen.fresnel_px / 2).amin(
-        (0, 1)
-    )
-    if not (everywhere or bool((seen.canvas.crop(bad) & (missing < _DARKER)).any())):
+    passed = blur(seen.values / sample.estimate().predicted().clamp_min(0.2), seen.fresnel_px / 2)
+    dim = passed.amin((0, 1)) < _DARKER
+    if not (everywhere or bool((seen.canvas.crop(bad) & dim).any())):
         return sample
     free = yield from free_fields(sample.model, bench if everywhere else sample.bench, False)
     if everywhere:
@@ -80,11 +73,7 @@ def _with_absorption(held: Sample, free: Estimate, where: Tensor | None) -> Work
     ours = yield from descend(ours, _RELAXING, ours.maps, movable)
     theirs = yield from descend(theirs, _RELAXING, theirs.maps)
     seen = held.observation
-    better = (
-        seen.canvas.crop(
-            blur(cost_map(theirs, CLOSE_TOLERANCE) - cost_map(ours, CLOSE_TOLERANCE), 2 * seen.fresnel_px)
-        )
-        < 0
-    )
+    change = cost_map(theirs, CLOSE_TOLERANCE) - cost_map(ours, CLOSE_TOLERANCE)
+    better = seen.canvas.crop(blur(change, 2 * seen.fresnel_px)) < 0
     fringes = seen.contrast.sum((0, 1)) + 1e-9
     return fuse(ours, theirs, where, CLOSE_TOLERANCE)[0], float((fringes * better).sum() / fringes.sum())

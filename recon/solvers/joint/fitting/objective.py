@@ -210,4 +210,5 @@ def _light_steps(sample: Sample, problem: Problem, fields: Tensor) -> Tensor:
     weights = 16 * seen.per_wavelength(problem.weights)[few].flatten(2)[:, :, None]
     hessian = (rates * weights) @ rates.mT
     damping = 1e-3 * weights.sum(3, keepdim=True) + 1
-    return (hessian + damping * torch.eye(len(free), device=seen.device)).inverse() * free
+    steps: Tensor = (hessian + damping * torch.eye(len(free), device=seen.device)).inverse()
+    return steps * free

@@ -71,11 +71,10 @@ def _taller(sample: Sample, zone: Tensor, factor: float) -> Tensor:
 
 
 def _cone(sample: Sample, zone: Tensor, rad_per_px: float, misfit: float) -> Tensor:
-    """The path often folds back at one height, so that a summit reads as a crater, however wide. Unfold it."""
+    """Unfold a summit that reads as a crater, as the fringes nearly mirror about some heights."""
     seen = sample.observation
-    crater = ndimage.binary_fill_holes(
-        (blur(zone * local_misfit(sample).clamp_max(3 * misfit), 5 / seen.binning) > misfit).cpu().numpy()
-    )
+    worst = blur(zone * local_misfit(sample).clamp_max(3 * misfit), 5 / seen.binning)
+    crater = ndimage.binary_fill_holes((worst > misfit).cpu().numpy())
     depth_px = sample.phase.new_tensor(ndimage.distance_transform_edt(crater) * seen.binning)
     smooth = blur(sample.phase, 8 / seen.binning)
     return (depth_px / 6).clamp_max(1) * (smooth - sample.phase) + rad_per_px * blur(
