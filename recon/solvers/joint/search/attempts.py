@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 
-import torch
 from scipy import ndimage
 from torch import Tensor
 
@@ -13,7 +12,7 @@ from recon.solvers.estimate import Work
 from recon.solvers.joint.fitting.descent import RoughRound, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.misfit import grown, local_misfit
-from recon.solvers.joint.search.smooth import PATH_STEP_RAD, SHARPENING, path_at_sensor
+from recon.solvers.joint.search.smooth import SHARPENING, path_correction
 
 Attempt = Callable[[Sample, Tensor], Work[tuple[Sample, Tensor]]]
 """Takes a sample and its bad places; returns a rival, and where that was free to move."""
@@ -42,11 +41,7 @@ def _reshape(sample: Sample, bad: Tensor, radius_px: float, change: Change) -> W
     seen, movable = sample.observation, _zone(sample, bad, radius_px + 10)
     sample = sample.with_phase(sample.phase + change(sample, _zone(sample, bad, radius_px)))
     if seen.rig.has_arm:
-        paths = torch.arange(-24, 17, device=seen.device) * PATH_STEP_RAD
-        free = seen.canvas.crop(movable)[:, None]
-        heights = (paths[:, None] + seen.canvas.crop(sample.phase)[:, None]).abs_().clamp_max_(1)
-        bias = heights.mul_(0.05 + 3 * seen.ground[:, None]).addcmul_(3 * (1 - free), paths.abs()[:, None])
-        sample = sample.with_phase(sample.phase + movable * path_at_sensor(sample, paths, bias))
+        sample = sample.with_phase(sample.phase + path_correction(sample, movable))
     for plan in SHARPENING[1:]:
         sample = yield from descend_roughly(sample, plan, (), movable)
     return sample, movable

@@ -73,9 +73,7 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
         if 0.03 < abs(math.sin(phase)) < math.sin(_WEAK_SIGN_RAD):
             arm_rad = sample.bench.arm_rad.clone()
             arm_rad[:, colour] *= -1
-            turned = replace(
-                sample, bench=sample.bench._replace(arm_rad=arm_rad), dispersion=0 * sample.dispersion
-            )
+            turned = replace(sample, bench=sample.bench._replace(arm_rad=arm_rad))
             rivals = [sample, (yield from descend(turned, _CLOSELY, ("phase", *sample.first_unknowns)))]
             for index, rival in enumerate(rivals):
                 rivals[index] = yield from descend(rival, _CLOSELY, ("phase", *free))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import torch
+from scipy import ndimage
 from torch import Tensor
 
 from recon.model.filters import blur
@@ -20,7 +21,8 @@ PYRAMID = (
     RoughRound(8, 0, 2),
 )
 SHARPENING = (RoughRound(12, 4, 8), RoughRound(12, 2, 4), RoughRound(8, 0, 2))
-PATH_STEP_RAD = 0.35
+_CONE_RAD_PER_PX = 0.2
+_PATH_STEP_RAD = 0.35
 _FIRST_STAIN = 0.03
 _PATH_ERROR, _PATH_MODULUS = 0.25, 0.3
 
@@ -39,6 +41,31 @@ def smooth_start(empty: Sample) -> Work[Sample]:
     return sample
 
 
+def unfolded_start(empty: Sample, first: Sample) -> Work[Sample]:
+    """With an arm, read the path again as a correction to a cone on each object of the `first` start.
+
+    About some heights both colours' fringes nearly mirror, so that a summit fits almost as well as a crater.
+    """
+    seen = empty.observation
+    raised = ndimage.binary_fill_holes((first.phase > 1).cpu().numpy())
+    depth_px = first.phase.new_tensor(ndimage.distance_transform_edt(raised) * seen.binning)
+    sample = empty.with_phase(blur(first.phase.clamp(0, 1) + _CONE_RAD_PER_PX * depth_px, 4 / seen.binning))
+    sample = sample.with_phase(sample.phase + path_correction(sample, torch.ones_like(sample.phase)))
+    for plan in SHARPENING:
+        sample = yield from descend_roughly(sample, plan, empty.first_unknowns)
+    return sample
+
+
+def path_correction(sample: Sample, movable: Tensor) -> Tensor:
+    """Return what the path at the sensor adds to a guess whose slopes are about right."""
+    seen = sample.observation
+    paths = torch.arange(-24, 19, device=seen.device) * _PATH_STEP_RAD
+    heights = (paths[:, None] + seen.canvas.crop(sample.phase)[:, None]).abs_().clamp_max_(1)
+    bias = heights.mul_(0.05 + 3 * seen.ground[:, None])
+    bias.addcmul_(3 * (1 - seen.canvas.crop(movable)[:, None]), paths.abs()[:, None])
+    return movable * _path_at_sensor(sample, paths, bias)
+
+
 def _stained(empty: Sample) -> Sample:
     """Light missing from the hologram was absorbed. Unless stain accounts for it, it passes for a hollow."""
     if empty.stain is None:
@@ -52,13 +79,13 @@ def _stained(empty: Sample) -> Sample:
 
 def path_start(empty: Sample) -> Sample:
     seen = empty.observation
-    paths = torch.arange(-6, 70, device=seen.device) * PATH_STEP_RAD
+    paths = torch.arange(-6, 70, device=seen.device) * _PATH_STEP_RAD
     sizes = paths.abs()[:, None]
     bias = 0.02 * sizes + 0.3 * (paths < 0)[:, None] + 3 * seen.ground[:, None] * sizes.clamp_max(1)
-    return empty.with_phase(path_at_sensor(empty, paths, bias))
+    return empty.with_phase(_path_at_sensor(empty, paths, bias))
 
 
-def path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
+def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
     """Return, on the canvas, the one of `paths` to add to the sample's own at each pixel of the sensor.
 
     Both colours share one ray pattern a·exp(i·k·S), with a near the sample's own, so two intensities tell S.

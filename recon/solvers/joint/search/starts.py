@@ -2,15 +2,16 @@
 
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.joint.fitting.descent import descend
+from recon.solvers.joint.fitting.descent import Round, descend
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.bench import reconsider_signs
 from recon.solvers.joint.search.misfit import fuse, total_cost, unexplained
 from recon.solvers.joint.search.repair import SETTLING, SUSPECT, settle
 from recon.solvers.joint.search.sheer import plateau_start
-from recon.solvers.joint.search.smooth import smooth_start
+from recon.solvers.joint.search.smooth import smooth_start, unfolded_start
 from recon.solvers.thickness import levelled, phase_from_fields
 
+_USUAL_DISPERSION = (0.0, 0.04)
 _HANDICAP = 8.0
 _SHEER_FIELDS = FieldSettings(160, 0.1, 0.15, clearness=0.06)
 
@@ -21,8 +22,13 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
     Jumps let a wrong start fit smooth objects fairly well, but no repair leads on from there. So the sheer
     starts take only the places that they really explain.
     """
-    seen, free = empty.observation, empty.unknowns()
+    # Dispersion waits: left free, it grows until it makes a wrong fringe fit.
+    seen, free = empty.observation, tuple(name for name in empty.unknowns() if name != "dispersion")
     smooth = yield from settle((yield from smooth_start(empty)), free)
+    if seen.rig.has_arm:
+        unfolded = yield from settle((yield from unfolded_start(empty, smooth)), free)
+        better, worse = sorted((smooth, unfolded), key=lambda sample: total_cost(sample, SUSPECT))
+        smooth, _ = fuse(better, worse, None, SUSPECT)
     fields = levelled((yield from fit_fields(empty.model, empty.bench, _SHEER_FIELDS)), seen)
     labelled = yield from settle(empty.with_phase(phase_from_fields(fields, seen), fields), free)
     flat = yield from settle((yield from plateau_start(empty, fields)), free)
@@ -33,5 +39,9 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
         best, _ = fuse(sheer, smooth, None, SUSPECT, -handicap)
     else:
         best, _ = fuse(smooth, sheer, None, SUSPECT, handicap)
-    best = yield from descend(best, SETTLING[-1], ("phase", *free))
-    return (yield from reconsider_signs(best, free)), sheer
+    best = yield from descend(best, Round(6), ("phase", *free))
+    best = yield from reconsider_signs(best, free)
+    if "dispersion" in empty.unknowns():
+        dispersed = yield from descend(best, SETTLING[-1], ("phase", "dispersion", *free))
+        best = dispersed if _USUAL_DISPERSION[0] < dispersed.dispersion < _USUAL_DISPERSION[1] else best
+    return best, sheer
