@@ -46,7 +46,7 @@ def find_focus(capture: Capture, region: Region | None = None, device: str | Non
     seen = seen.binned(seen.spare_binning)
     rings = ring_focus(seen)
     if rings.sharp:
-        return rings
+        return _sharpened(seen, rings)
     focus = _sharpest(seen)
     for span in (0.3, 0.08):
         focus = _most_passive(replace(seen, distances_m=(focus.distance_m,)), span)
@@ -54,7 +54,8 @@ def find_focus(capture: Capture, region: Region | None = None, device: str | Non
     # right; at rounded objects it reads long, and the rings about as much short.
     ratio = rings.distance_m / focus.distance_m
     if abs(ratio - 1) < _AGREEMENT:
-        return replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
+        agreed = replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
+        return _sharpened(seen, agreed) if agreed.sharp else agreed
     return focus
 
 
@@ -102,6 +103,19 @@ def _summit_m(distances_m: NDArray[np.float64], scores: NDArray[np.float64], bes
     before, here, after = scores[best - 1 : best + 2]
     offset = np.clip((after - before) / (2 * max(2 * here - before - after, 1e-12)), -1, 1)
     return float(np.interp(best + offset, np.arange(len(scores)), distances_m))
+
+
+def _sharpened(seen: Observation, rings: Focus) -> Focus:
+    """Few rings give a broad peak, up to 3% off. Within that, the finest detail places the focus better."""
+    if np.interp(1.035, rings.distances_m / rings.distance_m, rings.scores) < 0.5:
+        return rings
+    distances_m = rings.distance_m * np.linspace(0.965, 1.035, 8)
+    finest = seen.planes[0] - blur(seen.planes[0], 1)
+    scores = _scan(
+        finest, seen, distances_m, lambda there: squared_modulus(there).sum(0).square().mean().log()
+    )
+    best = int(scores.argmax())
+    return replace(rings, distance_m=_summit_m(distances_m, scores, best)) if 0 < best < 7 else rings
 
 
 def _sharpest(seen: Observation) -> Focus:

@@ -45,7 +45,11 @@ def joint(observation: Observation, settings: Settings, start: Estimate | None =
         # The thickness model did not fit, so neither does the bench that was fitted with it.
         yield from _freely(fine, empty.bench, settings, 0.72)
         return
-    sample = yield from staged(polish_finely(sample, fine), "Polishing", 0.72, 1, 60)
+    sample = yield from staged(polish_finely(sample, fine), "Polishing", 0.72, 0.97, 60)
+    # With no ground to hold it, a thickness map can mimic absorption until the last, exact fit.
+    if settings.sample == "mixed" and not fine.shows_ground and unexplained_share(sample, _EXACTLY) > 0.3:
+        yield from _freely(fine, empty.bench, settings, 0.97)
+        return
     yield Step(1, "Polishing", sample.estimate)
 
 

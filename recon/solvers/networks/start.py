@@ -4,18 +4,17 @@ from collections.abc import Generator
 
 import torch
 
-from recon.model.forward import ForwardModel
 from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers import cs, joint
 from recon.solvers.estimate import Estimate, Step, staged
 from recon.solvers.joint.absorption import look_for_absorption
-from recon.solvers.joint.fitting.descent import Round, descend
 from recon.solvers.joint.fitting.sample import Sample
+from recon.solvers.joint.polish import POLISH, polish_coarsely, polish_finely
 from recon.solvers.networks.scene import Scene
 from recon.solvers.timing import Problem
 
-_EDGES = Round(25, flat_rad=0.001, tolerance=Tolerance(0.05))
+_TOLERANCE = Tolerance(0.05)
 _WORST_FIT = 1.3  # χ² per pixel
 _CLEARLY_BETTER = 1.4
 
@@ -40,16 +39,16 @@ def _searched(
     one_colour, mixed = len(observation.wavenumbers) == 1, settings.sample == "mixed"
     if one_colour and mixed and not observation.shows_ground:
         return None
-    sample: Sample | None = yield from joint.find_fringes(observation, settings, 0.8 * end)
+    rough = yield from joint.find_fringes(observation, settings, 0.75 * end)
+    sample: Sample | None = yield from staged(polish_coarsely(rough), "Levelling", 0.75 * end, 0.8 * end, 45)
     if sample and mixed and not one_colour:
         looking = look_for_absorption(sample, sample.bench)
         sample = yield from staged(looking, "Looking for absorption", 0.8 * end, 0.9 * end, 300)
     if sample is None:
         return None
     # A few steps on the sensor's own pixels find where in each pixel a sheer edge runs.
-    sample = sample.on(ForwardModel(observation, sample.bench))
-    work = descend(sample, _EDGES, (*sample.maps, *sample.unknowns(exact=True)))
-    found = (yield from staged(work, "Placing the edges", 0.9 * end, end, _EDGES.steps)).estimate()
+    work = polish_finely(sample, observation, POLISH[:2])
+    found = (yield from staged(work, "Placing the edges", 0.9 * end, end, 30)).estimate()
     return None if one_colour and _misfit(found) > _WORST_FIT else found
 
 
@@ -70,7 +69,7 @@ def _sparse(observation: Observation, sample: str, begin: float, end: float) -> 
 def _misfit(estimate: Estimate) -> float:
     """Return the mean χ² of the pixels that show fringes."""
     seen = estimate.model.observation
-    errors = ((estimate.predicted() - seen.values).square_() * seen.tolerant(_EDGES.tolerance)).mean((0, 1))
+    errors = ((estimate.predicted() - seen.values).square_() * seen.tolerant(_TOLERANCE)).mean((0, 1))
     busy = 1.001 - seen.calm
     return float((errors * busy).sum() / busy.sum())
 

@@ -35,7 +35,9 @@ def empty_bench(
     rings = ring_focus(fine)
     error = rings.distance_m / fine.distances_m[0] - 1
     refocused = rings.sharp and _LEAST_ERROR < abs(error) < _MOST_ERROR
-    empty = replace(Sample.blank(seen, Bench.ideal(seen), settings.sample != "phase"), refocused=refocused)
+    # With an arm and no flat, a stain could stand in for a wrong phase of the arm.
+    stained = settings.sample != "phase" and (seen.has_flat or not seen.rig.has_arm)
+    empty = replace(Sample.blank(seen, Bench.ideal(seen), stained), refocused=refocused)
     work = choose_bench(empty, error * refocused)
     bench = yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 260)
     return replace(empty, bench=bench)
