@@ -106,7 +106,7 @@ def _summit_m(distances_m: NDArray[np.float64], scores: NDArray[np.float64], bes
 
 
 def _sharpened(seen: Observation, rings: Focus) -> Focus:
-    """Few rings give a broad peak, up to 3% off. Within that, the finest detail places the focus better."""
+    """Few rings give a broad peak, up to 3% off. It is averaged with where the finest detail is sharpest."""
     if np.interp(1.035, rings.distances_m / rings.distance_m, rings.scores) < 0.5:
         return rings
     distances_m = rings.distance_m * np.linspace(0.965, 1.035, 8)
@@ -115,7 +115,9 @@ def _sharpened(seen: Observation, rings: Focus) -> Focus:
         finest, seen, distances_m, lambda there: squared_modulus(there).sum(0).square().mean().log()
     )
     best = int(scores.argmax())
-    return replace(rings, distance_m=_summit_m(distances_m, scores, best)) if 0 < best < 7 else rings
+    if best in (0, len(scores) - 1):
+        return rings
+    return replace(rings, distance_m=(rings.distance_m + _summit_m(distances_m, scores, best)) / 2)
 
 
 def _sharpest(seen: Observation) -> Focus:
