@@ -1,4 +1,6 @@
-"""Refocusing and autofocus beside PyHoloscope and nrefocus, each with its defaults, on one colour.
+"""Refocusing and autofocus beside PyHoloscope and nrefocus, on one colour.
+
+nrefocus gets its `legacy` minimiser; its default scans in steps of two wavelengths, which takes minutes.
 
 pip install numba lmfit numexpr && pip install --no-deps pyholoscope nrefocus
 """
@@ -54,7 +56,9 @@ def _focusing(frame, pitch_m, guess_m):
         "DuoHolo": lambda: find_focus(replace(capture), device="cpu").distance_m,
         "PyHoloscope": lambda: pyholoscope.find_focus(level - 1, 532e-9, pitch_m, span, "sobel"),
         "nrefocus": lambda: (
-            -nrefocus.RefocusNumpy(np.sqrt(level), 532e-9, pitch_m, 1).autofocus((-span[1], -span[0]))
+            -nrefocus.RefocusNumpy(np.sqrt(level), 532e-9, pitch_m, 1).autofocus(
+                (-span[1], -span[0]), minimizer="legacy"
+            )
         ),
     }
 
