@@ -107,7 +107,7 @@ def _summit_m(distances_m: NDArray[np.float64], scores: NDArray[np.float64], bes
 
 def _sharpened(seen: Observation, rings: Focus) -> Focus:
     """Few rings give a broad peak, up to 3% off. It is averaged with where the finest detail is sharpest."""
-    if np.interp(1.035, rings.distances_m / rings.distance_m, rings.scores) < 0.5:
+    if not rings.allows(0.035):
         return rings
     distances_m = rings.distance_m * np.linspace(0.965, 1.035, 8)
     finest = seen.planes[0] - blur(seen.planes[0], 1)

@@ -31,6 +31,10 @@ class Focus:
     sharp: bool
     """Whether the sample has detail sharp enough to fix the distance."""
 
+    def allows(self, error: float) -> bool:
+        """Whether the peak is so broad that it is still at half its height this share further on."""
+        return bool(np.interp(1 + error, self.distances_m / self.distance_m, self.scores) >= 0.5)
+
     def rules_out(self, distance_m: float) -> bool:
         """Whether the peak stands clear of all others, well away from this distance."""
         apart = np.abs(np.log(self.distances_m / self.distance_m))

@@ -35,6 +35,8 @@ def empty_bench(
     rings = ring_focus(fine)
     error = rings.distance_m / fine.distances_m[0] - 1
     refocused = rings.sharp and _LEAST_ERROR < abs(error) < _MOST_ERROR
+    if len(seen.wavenumbers) == 1 and rings.allows(0.05):
+        refocused = False  # Beads give such rings, and with one colour no fit would undo a wrong correction.
     # With an arm and no flat, a stain could stand in for a wrong phase of the arm.
     stained = settings.sample != "phase" and (seen.has_flat or not seen.rig.has_arm)
     empty = replace(Sample.blank(seen, Bench.ideal(seen), stained), refocused=refocused)
