@@ -20,7 +20,7 @@ _CLEARLY_BETTER = 1.4
 
 
 def good_start(observation: Observation, settings: Settings, end: float) -> Generator[Step, None, Scene]:
-    """Return `joint`'s search without its polish; where no thickness map explains the hologram, `cs`.
+    """Return `joint`'s search, partly polished; where no thickness map explains the hologram, `cs`.
 
     The scene lies on the observation's own canvas. Progress is reported from 0 to `end`.
     """
