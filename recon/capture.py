@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recon.errors import InputError
-from recon.model.mosaic import clipped
+from recon.model.camera.mosaic import clipped
 from recon.rig import Rig
 
 MOST_FRAMES = 64

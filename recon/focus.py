@@ -12,13 +12,13 @@ from torch import Tensor
 
 from recon.capture import Capture, is_rgb
 from recon.errors import DuoHoloError
-from recon.model.arm import possible_benches
+from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.rings import Focus, ring_focus
 from recon.model.device import pick_device
 from recon.model.filters import blur
 from recon.model.forward import ForwardModel, phasor, squared_modulus
 from recon.model.observation import Observation, observe, surroundings
 from recon.model.propagate import axial_per_m, fresnel_px
-from recon.model.rings import Focus, ring_focus
 from recon.settings import Region
 from recon.solvers.estimate import finish
 from recon.solvers.fields import FieldSettings, fit_fields

@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from recon.capture import Capture, Pixels
+from recon.model.camera.sensor import Sensor
 from recon.model.device import pick_device
 from recon.model.observation import surroundings
 from recon.model.propagate import Canvas, fast_length, transfer_function
-from recon.model.sensor import Sensor
 from recon.settings import Region
 
 

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from recon.capture import Capture
 from recon.errors import InputError
+from recon.model.camera.illumination import calm_ground
+from recon.model.camera.noise import noise_variance
+from recon.model.camera.sensor import Sensor
 from recon.model.filters import block_mean, blur, decimate, resize
-from recon.model.illumination import calm_ground
-from recon.model.noise import noise_variance
 from recon.model.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
-from recon.model.sensor import Sensor
 from recon.rig import Rig
 from recon.settings import Region
 

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from recon.model.arm import possible_benches
+from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.registration import registered
 from recon.model.forward import Bench, ForwardModel
 from recon.model.observation import Observation
-from recon.model.registration import registered
 from recon.settings import Settings
 from recon.solvers.estimate import Estimate, Step, Steps
 from recon.solvers.thickness import nearest_fringe

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from recon.model.alignment.rings import Focus, ring_focus
 from recon.model.filters import blur
 from recon.model.observation import Observation
-from recon.model.rings import Focus, ring_focus
 from recon.settings import Region, Settings
 from recon.solvers.estimate import Estimate
 from recon.trust.doubts import doubts

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from recon.capture import Capture, Frame
 from recon.errors import InputError
-from recon.model.arm import possible_benches
+from recon.model.alignment.arm import possible_benches
+from recon.model.camera.mosaic import clipped
 from recon.model.filters import decimate
 from recon.model.forward import Bench, ForwardModel, phasor
 from recon.model.losses import robust_loss
-from recon.model.mosaic import clipped
 from recon.model.observation import observe
 from recon.model.propagate import Canvas, propagate, transfer_function
 from recon.preview import Preview

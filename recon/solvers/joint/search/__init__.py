@@ -3,9 +3,9 @@
 from collections.abc import Generator
 from dataclasses import replace
 
+from recon.model.alignment.rings import ring_focus
 from recon.model.forward import Bench
 from recon.model.observation import Observation
-from recon.model.rings import ring_focus
 from recon.settings import Settings
 from recon.solvers.estimate import Step, staged
 from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE

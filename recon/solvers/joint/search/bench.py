@@ -7,10 +7,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from recon.model.arm import possible_benches
+from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.registration import registered
 from recon.model.forward import Bench
 from recon.model.observation import Tolerance
-from recon.model.registration import registered
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import RoughRound, Round, descend, descend_roughly

@@ -6,10 +6,10 @@ from torch import Tensor
 
 from recon.capture import Capture, Pixels, is_rgb
 from recon.errors import InputError
+from recon.model.camera.illumination import ground_level
+from recon.model.camera.mosaic import clipped, colour_index
+from recon.model.camera.unmix import MosaicUnmixer, unmix_rgb
 from recon.model.filters import blur
-from recon.model.illumination import ground_level
-from recon.model.mosaic import clipped, colour_index
-from recon.model.unmix import MosaicUnmixer, unmix_rgb
 from recon.settings import Region
 
 _ILLUMINATION_DEGREE = 3
