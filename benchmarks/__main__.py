@@ -1,4 +1,8 @@
-"""Run the benchmarks and print one table: python -m benchmarks [TOPIC ...]. Use an idle machine."""
+"""Run the benchmarks, on an idle machine.
+
+Without a topic: every task at every size, through Python, the command line and the window, in one table of
+times and peak memory. With topics: their own figures instead.
+"""
 
 import argparse
 import importlib
@@ -7,15 +11,26 @@ import subprocess
 import sys
 from pathlib import Path
 
-FOLDER = Path(__file__).parent
-TOPICS = [name for _, name, _ in pkgutil.iter_modules([str(FOLDER)]) if name not in ("__main__", "clock")]
+from benchmarks.matrix import table
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}; default: all")
-topics = parser.parse_args().topics or TOPICS
-if unknown := set(topics) - set(TOPICS):
+FOLDER = Path(__file__).parent
+MODULES = [module.name for module in pkgutil.iter_modules([str(FOLDER)])]
+TOPICS = [name for name in MODULES if name not in ("__main__", "clock", "matrix")]
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("topics", nargs="*", metavar="TOPIC", help=f"any of {', '.join(TOPICS)}")
+table.add_arguments(parser)
+args = parser.parse_args()
+if unknown := set(args.topics) - set(TOPICS):
     parser.error(f"no such topic: {', '.join(unknown)}")
-if len(topics) > 1:  # A process each, so that one topic's imports and memory do not count for the next.
-    sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", topic]) for topic in topics))
-for what, size, value, unit in importlib.import_module(f"benchmarks.{topics[0]}").rows():
-    print(f"{topics[0]:12}{what:86}{size:11}{value:10.4g} {unit}", flush=True)
+sys.stdout.reconfigure(encoding="utf-8")  # on Windows, a file would not take every symbol otherwise
+if not args.topics:
+    table.print_table(args)
+elif (
+    len(args.topics) > 1
+):  # A process each, so that one topic's imports and memory do not count for the next.
+    sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", topic]) for topic in args.topics))
+else:
+    (topic,) = args.topics
+    for what, size, value, unit in importlib.import_module(f"benchmarks.{topic}").rows():
+        print(f"{topic:12}{what:86}{size:11}{value:10.4g} {unit}", flush=True)
