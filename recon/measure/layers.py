@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recon.errors import InputError
-from recon.measure.lens import fit_lens
+from recon.measure.kinds.lens import fit_lens
 from recon.measure.shapes import Zone
 from recon.measure.study import Study
 from recon.result import Map

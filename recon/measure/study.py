@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from recon.errors import InputError
-from recon.measure.lens import fit_lens
+from recon.measure.kinds.lens import fit_lens
+from recon.measure.kinds.profile import cursor_reading
+from recon.measure.kinds.region import region_statistics
+from recon.measure.kinds.step_height import step_height
 from recon.measure.levelling import level
 from recon.measure.plan import Measurement, Plan
-from recon.measure.profile import cursor_reading
 from recon.measure.reading import Reading
-from recon.measure.region import region_statistics
 from recon.measure.shapes import Line
-from recon.measure.step_height import step_height
 from recon.measure.surface import Surface
 from recon.result import Map, Result
 

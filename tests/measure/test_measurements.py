@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from recon.errors import InputError
+from recon.measure.kinds.lens import fit_lens
+from recon.measure.kinds.profile import cursor_reading, line_profile
+from recon.measure.kinds.region import region_statistics
+from recon.measure.kinds.step_height import step_height
 from recon.measure.layers import layer
-from recon.measure.lens import fit_lens
 from recon.measure.levelling import Levelling
 from recon.measure.plan import History, Plan
-from recon.measure.profile import cursor_reading, line_profile
 from recon.measure.reading import Quantity
-from recon.measure.region import region_statistics
 from recon.measure.shapes import Line, Zone
-from recon.measure.step_height import step_height
 from recon.measure.surface import Material, Surface
 from tests.files.samples import PITCH_M, bar_m, cap_height_m, make_result, make_study
 
@@ -113,6 +113,8 @@ def test_a_lens_gives_its_closed_form(radius_m, sag_m, sign):
     assert fit.reading["diameter"].value == pytest.approx(
         2 * np.sqrt(2 * radius_m * sag_m - sag_m**2), rel=0.005
     )
+    rms_nm, spread_nm = fit.reading["residual RMS (optical thickness)"].shown
+    assert 0 < spread_nm < 0.05 and rms_nm == pytest.approx(1, abs=4 * spread_nm)
     assert np.nanstd(fit.residual_m) == pytest.approx(1e-9, rel=0.1)
 
 
@@ -157,6 +159,23 @@ def test_a_region_gives_volume_mass_and_roughness():
     assert rough["Sa (optical thickness)"].shown[0] == pytest.approx(20 / np.pi, rel=0.01)
     assert rough["Sq (height)"].shown[0] == pytest.approx(20 / np.sqrt(2), rel=0.01)
     assert rough["mean (height)"].shown[0] == pytest.approx(-117, rel=1e-4)
+
+
+def test_the_spread_of_a_roughness_is_its_scatter_between_like_surfaces():
+    noise = np.random.default_rng(1).normal(0, 20e-9, (100, 80, 80))
+    readings = [region_statistics(surface(one, blur_px=1.5), Zone(8, 8, 64, 64)) for one in noise]
+    for name in ("Sa (optical thickness)", "Sq (optical thickness)"):
+        values_nm, spreads_nm = np.array([reading[name].shown for reading in readings]).T
+        assert spreads_nm.mean() == pytest.approx(values_nm.std(), rel=0.25)
+    assert region_statistics(surface(noise[0]), Zone(3, 3, 1, 1))["Sq (optical thickness)"].spread is None
+
+
+def test_untrusted_edges_widen_the_spread_of_a_steps_width():
+    values, line = np.float32(bar_m(left=70, right=130)), Line((0, 30), (199, 30))
+    sharp = step_height(Surface(values, PITCH_M), line)["width"]
+    values[:, 68:73] = values[:, 128:133] = np.nan
+    hidden = step_height(Surface(values, PITCH_M), line)["width"]
+    assert [one.spread / PITCH_M for one in (sharp, hidden)] == pytest.approx([6**-0.5, 6**0.5])
 
 
 def test_untrusted_values_never_reach_a_region():

@@ -21,7 +21,7 @@ def register(commands: "arguments.Commands") -> None:
 
 def run(args: argparse.Namespace) -> None:
     from recon.files.export.tables import export_profile
-    from recon.measure.profile import line_profile
+    from recon.measure.kinds.profile import line_profile
     from recon.measure.shapes import Line
 
     line = Line(args.start, args.end, args.width)

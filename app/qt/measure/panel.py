@@ -21,7 +21,7 @@ from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.map_view import MapView
 from recon.errors import DuoHoloError
 from recon.files.disk import AnyPath
-from recon.measure.lens import fit_lens
+from recon.measure.kinds.lens import fit_lens
 from recon.measure.plan import KINDS, Measurement
 from recon.measure.shapes import WIDEST_LINE_PX, Line, Zone
 from recon.result import Map, Result

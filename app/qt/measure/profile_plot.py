@@ -10,7 +10,7 @@ from app.qt.measure.handles import colour_of
 from app.qt.theme import TEXT
 from app.qt.widgets.plots import Plot
 from recon.errors import InputError
-from recon.measure.profile import line_profile
+from recon.measure.kinds.profile import line_profile
 from recon.measure.shapes import Line
 
 

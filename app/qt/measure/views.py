@@ -21,7 +21,7 @@ from app.qt.widgets.map_view import MapView, auto_levels
 from app.qt.widgets.plots import Plot
 from recon.files.export.tables import MEASUREMENT_COLUMNS, Cell, measurement_rows, write_measurement_rows
 from recon.files.studies import open_series
-from recon.measure.lens import LensFit
+from recon.measure.kinds.lens import LensFit
 from recon.measure.plan import Measurement
 from recon.measure.reading import UNITS
 from recon.measure.shapes import Zone

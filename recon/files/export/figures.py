@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recon.measure.kinds.profile import line_profile
 from recon.measure.layers import Layer, layer
-from recon.measure.profile import line_profile
 from recon.measure.shapes import Line
 from recon.measure.study import Study
 

@@ -13,7 +13,7 @@ from recon.errors import InputError
 from recon.files.disk import AnyPath, write_bytes, writing
 from recon.files.export import suffix_among
 from recon.files.export.figures import FIGURE_SUFFIXES, write_profile_figure
-from recon.measure.profile import line_profile
+from recon.measure.kinds.profile import line_profile
 from recon.measure.shapes import Line
 from recon.measure.study import Study
 

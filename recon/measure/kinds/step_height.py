@@ -3,7 +3,7 @@
 import numpy as np
 
 from recon.errors import InputError
-from recon.measure.profile import Values, line_profile
+from recon.measure.kinds.profile import Values, line_profile
 from recon.measure.reading import Quantity, Reading
 from recon.measure.shapes import Line
 from recon.measure.surface import Surface
@@ -32,7 +32,8 @@ def step_height(surface: Surface, line: Line) -> Reading:
     For a feature of width W, that uses its central third and the ground from W/3 to W beyond each edge.
     A single edge has no W: the third of the shorter side next to the edge is left out on both sides,
     and the step is the level at the line's end less that at its start.
-    The spread is the standard deviation of the profile about the two fitted levels.
+    The spread is the standard deviation of the profile about the two fitted levels. That of the width
+    takes each edge to lie anywhere between the trusted points on its two sides.
     """
     profile = line_profile(surface, line)
     at = profile.distance_m / surface.pitch_m
@@ -56,7 +57,9 @@ def step_height(surface: Surface, line: Line) -> Reading:
         note = (
             "After ISO 5436-1." if whole else "ISO 5436-1 needs a line one step's width longer on each side."
         )
-        extras = [Quantity("width", width * surface.pitch_m, "um")]
+        gaps = np.maximum(x[[first, past]] - x[[first - 1, past - 1]], len(x) / _MOST_CANDIDATES)
+        spread = float(np.sqrt(np.sum(gaps**2) / 12))
+        extras = [Quantity("width", width * surface.pitch_m, "um", spread * surface.pitch_m)]
     if any((part & known).sum() < _FEWEST_POINTS for part in (top, *grounds)):
         raise InputError(_NO_STEP if known.all() else "The step on this line is untrusted, or there is none.")
 

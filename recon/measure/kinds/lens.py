@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recon.errors import InputError
-from recon.measure.profile import Values
+from recon.measure.kinds.profile import Values
+from recon.measure.kinds.sectors import SECTORS, sector_of, standard_error
 from recon.measure.reading import Quantity, Reading
 from recon.measure.shapes import Zone
 from recon.measure.surface import Surface
@@ -14,7 +15,6 @@ from recon.result import Map
 
 _FITTED_SHARE = 0.9
 """Of the lens's diameter; the objective rounds off the rim."""
-_SECTORS = 8
 _FEWEST_PIXELS = 40
 _NO_LENS = "No lens fits in this zone; draw it around one lens, with a little ground on every side."
 
@@ -107,17 +107,17 @@ def fit_lens(surface: Surface, zone: Zone) -> LensFit:
         wanted = np.hypot(x - cap.x, y - cap.y) <= _FITTED_SHARE * cap.diameter(ground) / 2
         fitted = wanted & known
 
-    def measures(kept: NDArray[np.bool_]) -> tuple[float, float, float]:
+    def measures(kept: NDArray[np.bool_]) -> tuple[float, float, float, float]:
         one = _Cap.through(x[kept], y[kept], z[kept], step is not None)
-        return one.apex - ground, one.diameter(ground), 1 / one.curvature
+        rms = float(np.std(z[kept] - one.at(x[kept], y[kept])))
+        return one.apex - ground, one.diameter(ground), 1 / one.curvature, rms
 
-    sag, diameter, radius = measures(fitted)
+    sag, diameter, radius, rms = measures(fitted)
     residual = (z - _Cap.through(x[fitted], y[fitted], z[fitted], step is not None).at(x, y))[fitted]
-    if residual.std() > 0.1 * abs(sag) or abs(cap.x) > zone.width / 2 or abs(cap.y) > zone.height / 2:
+    if rms > 0.1 * abs(sag) or abs(cap.x) > zone.width / 2 or abs(cap.y) > zone.height / 2:
         raise InputError(_NO_LENS)
-    sector = np.floor(np.arctan2(y - cap.y, x - cap.x) / (2 * np.pi) * _SECTORS) % _SECTORS
-    partial = [measures(fitted & (sector != left_out)) for left_out in range(_SECTORS)]
-    errors = np.std(partial, axis=0) * np.sqrt(_SECTORS - 1)
+    sector = sector_of(x - cap.x, y - cap.y)
+    errors = standard_error([measures(fitted & (sector != left_out)) for left_out in range(SECTORS)])
 
     pitch_m = surface.pitch_m
     found = surface.vertical("sag", sag * unit_m, errors[0] * abs(unit_m))
@@ -127,7 +127,7 @@ def fit_lens(surface: Surface, zone: Zone) -> LensFit:
         notes.append("The radius needs both refractive indices.")
     else:
         found.append(Quantity("radius", radius * pitch_m, "um", errors[2] * pitch_m))
-    found += surface.vertical("residual RMS", residual.std() * abs(unit_m), signed=False)
+    found += surface.vertical("residual RMS", rms * abs(unit_m), errors[3] * abs(unit_m), signed=False)
     residual_m = np.full(surface.optical_thickness_m.shape, np.nan, np.float32)
     residual_m[rows[fitted], columns[fitted]] = residual * unit_m
     reading = Reading(tuple(found), int(fitted.sum()), int((wanted & ~known).sum()), " ".join(notes))
