@@ -1,23 +1,35 @@
-"""The `duoholo` command. With no arguments it opens the window."""
+"""The `duoholo` command.
+
+Each subcommand is a module with `register(commands)`. Heavy imports wait until it runs.
+"""
 
 import argparse
-import importlib
+import atexit
+import gc
 import io
-import pkgutil
 import sys
 from collections.abc import Sequence
 
-from app.cli import commands
+from app.cli import window
+from app.cli.instrument import calibrate, capture, devices, doctor
+from app.cli.results import export, info, measure, profile, report
+from app.cli.solving import batch, focus, reconstruct
 from recon.errors import DuoHoloError
 from recon.version import __version__
 
+COMMANDS = (
+    *(window, reconstruct, batch, focus),
+    *(info, export, profile, measure, report),
+    *(calibrate, capture, devices, doctor),
+)
+
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="duoholo", description=__doc__)
+    parser = argparse.ArgumentParser(prog="duoholo", description="With no arguments it opens the window.")
     parser.add_argument("--version", action="version", version=f"DuoHolo {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in pkgutil.iter_modules(commands.__path__):
-        importlib.import_module(f"{commands.__name__}.{module.name}").register(subparsers)
+    for command in COMMANDS:
+        command.register(subparsers)
     return parser
 
 
@@ -25,7 +37,10 @@ def main(words: Sequence[str] | None = None) -> int:
     """Run one command, whose `run(args)` returns the exit status or None for success."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no room for every name or symbol
         sys.stdout.reconfigure(errors="replace")
-    args = build_parser().parse_args((sys.argv[1:] if words is None else words) or ["window"])
+    if words is None:
+        words = sys.argv[1:]
+        atexit.register(gc.freeze)  # or Python spends 0.3 s on collecting torch's objects as it exits
+    args = build_parser().parse_args(words or ["window"])
     try:
         return args.run(args) or 0
     except DuoHoloError as error:

@@ -11,6 +11,7 @@ from recon.errors import InputError
 from recon.settings import METHODS, PRESETS, SAMPLES, Region, Settings
 
 if TYPE_CHECKING:
+    from app.profiles import Profile
     from recon.capture import Capture
 
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -38,6 +39,16 @@ def numbers(form: str, kind: Callable[[str], Any] = float) -> dict[str, Any]:
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace an output file that is in the way")
+
+
+def add_device(add: Callable[..., object]) -> None:
+    add("--device", metavar="cpu|cuda", help="default: the GPU, where there is one")
+
+
+def profile_from(args: argparse.Namespace) -> "Profile":
+    from app.profiles import last_profile, load_profile
+
+    return load_profile(args.profile) if args.profile else last_profile()
 
 
 def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
@@ -91,7 +102,7 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
     add("--preset", choices=PRESETS, default=usual.preset, help="paper: didh-net or paddh as published")
     add("--sample", choices=SAMPLES, default=usual.sample, help="what it does to light; default: %(default)s")
     add("--seed", type=int, default=usual.seed, metavar="N", help="default: %(default)s")
-    add("--device", metavar="cpu|cuda", help="default: the GPU, where there is one")
+    add_device(add)
     add("--prior", metavar="PATH", help="paddh's prior: a diffusers folder or a .pt file")
     add("--repeats", type=int, default=usual.repeats, metavar="N", help="seeds that paddh averages")
 

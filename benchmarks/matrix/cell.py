@@ -1,5 +1,6 @@
 """Measure one cell in a process of its own, so that its imports and its peak memory are its own too."""
 
+import gc
 import json
 import os
 import subprocess
@@ -45,3 +46,5 @@ def _peak_bytes():
 if __name__ == "__main__":
     path, *question = json.loads(sys.argv[1])
     print(json.dumps([path_module(path).seconds(*question), _peak_bytes()]))
+    if path != "command":
+        gc.freeze()  # for a quick exit

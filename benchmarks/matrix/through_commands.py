@@ -1,5 +1,7 @@
 """Whole `duoholo` commands, from the start of the process to its end, with their reading and saving."""
 
+import sys
+
 from benchmarks.matrix.tasks import MAP_EXPORTS
 from recon.settings import METHODS
 
@@ -21,8 +23,9 @@ def seconds(task, shape, started_s):
     """Return None: only the parent process can see the end."""
     from app.cli import main
 
+    sys.argv[1:] = TASKS[task].format(right=shape[1] - 1, bottom=shape[0] - 1).split()
     try:
-        status = main(TASKS[task].format(right=shape[1] - 1, bottom=shape[0] - 1).split())
+        status = main()
     except SystemExit as leaving:
         status = leaving.code
     if status:

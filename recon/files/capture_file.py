@@ -176,6 +176,14 @@ def write_measurements(path: AnyPath, index: int | None, measurements: Mapping[s
         layout.put_json(group, "measurements", measurements)
 
 
+def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return np.array_equal(first, second) or np.array_equal(
+        first, second, equal_nan=True
+    )  # the quick one first
+
+
 def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
     """What the file holds, if that is the very same raw and calibration frames."""
 
@@ -187,8 +195,7 @@ def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
     except InputError:
         return None
     same = stored.distances_m[1:] == capture.distances_m[1:] and all(
-        a is b if a is None or b is None else np.array_equal(a, b, equal_nan=True)
-        for a, b in zip(arrays(stored), arrays(capture), strict=True)
+        map(_same_pixels, arrays(stored), arrays(capture))
     )
     return stored if same else None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from recon.capture import Capture, Frame, Pixels, is_rgb
 from recon.errors import InputError
-from recon.files.alignment import padded_depth, to_counts
+from recon.files.bit_depth import padded_depth, to_counts
 from recon.files.capture_file import is_capture_file, read_capture
 from recon.files.disk import AnyPath
 from recon.files.images import Image, read_image

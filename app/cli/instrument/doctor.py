@@ -8,6 +8,7 @@ import json
 from dataclasses import asdict
 
 from app.cli import arguments
+from recon.errors import DuoHoloError
 
 
 def register(commands: "arguments.Commands") -> None:
@@ -25,8 +26,6 @@ def run(args: argparse.Namespace) -> int:
     from app.instrument.doctor.devices import check_devices
     from app.instrument.doctor.finding import Finding, Verdict
     from app.instrument.doctor.software import check_software
-    from app.profiles import last_profile, load_profile
-    from recon.errors import DuoHoloError
 
     findings = []
 
@@ -38,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     for finding in check_software():
         report(finding)
     try:
-        profile = load_profile(args.profile) if args.profile else last_profile()
+        profile = arguments.profile_from(args)
     except DuoHoloError as error:
         report(Finding("Profile", Verdict.FAILED, str(error)))
     else:

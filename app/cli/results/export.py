@@ -5,7 +5,8 @@
 import argparse
 from pathlib import Path
 
-from app.cli import arguments, studies
+from app.cli import arguments
+from app.cli.results import studies
 
 
 def register(commands: "arguments.Commands") -> None:

@@ -5,7 +5,8 @@ Points are pixels of the result's map: X across from 0 at the left, Y down from 
 import argparse
 from pathlib import Path
 
-from app.cli import arguments, studies
+from app.cli import arguments
+from app.cli.results import studies
 
 
 def register(commands: "arguments.Commands") -> None:

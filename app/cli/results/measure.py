@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.cli import arguments, studies
+from app.cli import arguments
 from app.cli.arguments import numbers
+from app.cli.results import studies
 from recon.errors import InputError
 
 if TYPE_CHECKING:

@@ -64,10 +64,9 @@ def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
     from app.calibration.steps import STEPS
     from app.calibration.steps.magnification import set_magnification
     from app.instrument import Instrument
-    from app.profiles import last_profile, load_profile
     from recon.files.rig_file import rig_to_table
 
-    profile = load_profile(args.profile) if args.profile else last_profile()
+    profile = arguments.profile_from(args)
     if args.distance is not None:
         profile = replace(profile, rig=replace(profile.rig, distance_m=args.distance / 1e3))
     names = [name for name in STEP_NAMES if name in (args.step or (() if args.length else STEP_NAMES))]

@@ -41,10 +41,10 @@ def register(commands: "arguments.Commands") -> None:
 def run(args: argparse.Namespace) -> None:
     from app.calibration.conditions import conditions_of
     from app.instrument import Instrument
-    from app.profiles import last_profile, load_profile, make_capture
+    from app.profiles import make_capture
     from recon.files.disk import check_writable
 
-    profile = load_profile(args.profile) if args.profile else last_profile()
+    profile = arguments.profile_from(args)
     if args.out:
         check_writable(args.out, overwrite=args.overwrite)
     if args.sample and not profile.simulated:

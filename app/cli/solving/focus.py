@@ -9,7 +9,7 @@ from app.cli import arguments
 def register(commands: "arguments.Commands") -> None:
     parser = commands.add_parser("focus", help="find the distance of a hologram", description=__doc__)
     arguments.add_capture_arguments(parser)
-    parser.add_argument("--device", metavar="cpu|cuda", help="default: the GPU, where there is one")
+    arguments.add_device(parser.add_argument)
     parser.add_argument("--json", action="store_true", help='print {"distance_mm": ..., "sharp": ...}')
     parser.set_defaults(run=run)
 

@@ -1,1 +1,0 @@
-"""One module per subcommand, each with `register(commands)`. Heavy imports wait until a command runs."""

@@ -1,0 +1,1 @@
+"""Commands that work with the devices and their rig profile."""

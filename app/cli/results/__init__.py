@@ -1,0 +1,1 @@
+"""Commands that work on saved results. None loads torch."""
