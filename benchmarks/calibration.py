@@ -4,10 +4,10 @@ import time
 
 import numpy as np
 
-from app.calibration.colours import laser_planes
 from app.calibration.focus_curve import scan_point
 from app.calibration.session import Session
 from app.calibration.steps import STEPS
+from app.colours import laser_planes
 from app.instrument import Instrument
 from app.profiles import Profile
 from drivers.setup import BenchSetup, Devices

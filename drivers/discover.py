@@ -11,7 +11,7 @@ from drivers.errors import DeviceError
 from drivers.genicam import producers
 from drivers.kinesis import kdc101
 from drivers.obis import laser as obis
-from drivers.setup import CameraSetup, Devices, LaserSetup, StageSetup
+from drivers.setup import CameraSetup, Devices, LaserSetup, StageSetup, laser_name
 from drivers.ueye import library as ueye
 
 S = TypeVar("S", CameraSetup, StageSetup, LaserSetup)
@@ -54,7 +54,7 @@ class Discovery:
         for wavelength_m in wavelengths_m:
             laser = old.laser(wavelength_m)
             if candidates := self.lasers_at(wavelength_m):
-                new = _pick(f"{wavelength_m * 1e9:.0f} nm laser", candidates, "")
+                new = _pick(f"{laser_name(wavelength_m)} laser", candidates, "")
                 laser = replace(new, power_w=laser.power_w) if laser and laser.serial == new.serial else new
             lasers += [laser] if laser else []
         return Devices(new_camera, new_stage, tuple(lasers))
@@ -95,9 +95,7 @@ def discover(producer: str = "") -> Discovery:
             with noting_failure():
                 for head, info in obis.list_heads(port):
                     where = f"{port}, head {head}" if head else port
-                    label = (
-                        f"{info.model}, {info.wavelength_m * 1e9:.0f} nm, serial {info.serial}, on {where}"
-                    )
+                    label = f"{info.model}, {laser_name(info.wavelength_m)}, serial {info.serial}, on {where}"
                     found.lasers.append(
                         Found(label, LaserSetup(info.wavelength_m, "obis", info.serial, port, head))
                     )

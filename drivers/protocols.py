@@ -75,7 +75,6 @@ class StageInfo:
     serial: str
     limits_m: tuple[float, float]
     velocity_m_per_s: float
-    top_velocity_m_per_s: float
 
     def check_target(self, position_m: float) -> None:
         low_m, high_m = self.limits_m

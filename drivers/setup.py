@@ -1,7 +1,7 @@
 """Which devices a rig has and how they are set, as kept in its profile."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -12,7 +12,16 @@ from recon.settings import Region
 CAMERA_DRIVERS = ("simulated", "genicam", "ueye")
 STAGE_DRIVERS = ("simulated", "kdc101")
 LASER_DRIVERS = ("simulated", "obis")
-SIMULATED_SAMPLES = ("lens", "step", "cells", "terraces", "target", "empty")
+SIMULATED_SAMPLES = {
+    "lens": "Microlens, 800 nm",
+    "step": "Step, 180 nm",
+    "cells": "Cells",
+    "terraces": "Terraces",
+    "target": "Bar target",
+    "empty": "No sample",
+}
+SIMULATED_SPEED_PX_PER_S = 4.0
+"""Of a sample that the operator sets moving."""
 TRAVEL_M = 25e-3
 TOP_VELOCITY_M_PER_S = 2.4e-3
 LARGEST_SIMULATED_SIDE = 4096
@@ -20,12 +29,16 @@ SAME_LASER_M = 5e-9
 """How far a laser's nominal wavelength may lie from the rig's."""
 
 
+def laser_name(wavelength_m: float) -> str:
+    return f"{wavelength_m * 1e9:.0f} nm"
+
+
 def _require(holds: bool, otherwise: str) -> None:
     if not holds:
         raise InputError(otherwise)
 
 
-def _one_of(what: str, value: str, choices: tuple[str, ...]) -> None:
+def _one_of(what: str, value: str, choices: Collection[str]) -> None:
     _require(value in choices, f"The {what} {value!r} is not one of {', '.join(choices)}.")
 
 
@@ -192,8 +205,8 @@ class Devices:
             all((other.driver == "simulated") == self.simulated for other in others),
             "A rig cannot mix simulated and real devices.",
         )
-        wavelengths_nm = [round(laser.wavelength_m * 1e9) for laser in self.lasers]
-        _require(len(set(wavelengths_nm)) == len(wavelengths_nm), "Each laser needs a wavelength of its own.")
+        names = {laser_name(laser.wavelength_m) for laser in self.lasers}
+        _require(len(names) == len(self.lasers), "Each laser needs a wavelength of its own.")
 
     @property
     def simulated(self) -> bool:

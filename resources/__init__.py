@@ -1,1 +1,1 @@
-"""Icons and default rig profiles."""
+"""The icons."""

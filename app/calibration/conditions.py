@@ -1,9 +1,9 @@
 """Read today's conditions off the instrument."""
 
-from app.calibration.colours import laser_name
 from app.calibration.record import Conditions
 from app.instrument import Instrument
 from drivers.errors import DeviceError
+from drivers.setup import laser_name
 
 
 def conditions_of(instrument: Instrument) -> Conditions:

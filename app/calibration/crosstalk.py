@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from app.calibration.colours import bayer_sites, laser_name, laser_planes, nearest_filter, site_colours
+from app.colours import bayer_sites, laser_planes, nearest_filter, site_colours
+from drivers.setup import laser_name
 from recon.capture import Pixels
 from recon.errors import DuoHoloError
 from recon.rig import BAYER_PATTERNS, Rig

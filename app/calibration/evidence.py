@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from numpy.typing import ArrayLike
 
-from app.calibration.colours import laser_name
 from app.calibration.focus_curve import ScanPoint
-from recon.capture import Pixels
+from app.pictures import Picture
+from drivers.setup import laser_name
 from recon.rig import Rig
 
 
@@ -30,28 +30,12 @@ class Chart:
     points: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Picture:
-    title: str
-    values: Pixels
-    unit: str = "counts"
-    binning: int = 1
-    """Sensor pixels to a value, along each axis."""
-
-
 @dataclass(frozen=True)
 class Evidence:
     chart: Chart | None = None
     pictures: Sequence[Picture] = ()
     table: Sequence[Sequence[str]] = ()
     """The first row is the heading."""
-
-
-def laser_pictures(title: str, planes: Pixels, rig: Rig) -> list[Picture]:
-    return [
-        Picture(f"{title}, {laser_name(wavelength_m)}", plane, binning=2 if rig.bayer_pattern else 1)
-        for wavelength_m, plane in zip(rig.wavelengths_m, planes, strict=True)
-    ]
 
 
 def scan_chart(points: Sequence[ScanPoint], rig: Rig, focus_m: float | None = None) -> Chart:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.calibration.colours import bayer_sites, laser_name, laser_planes, responses
+from app.colours import bayer_sites, laser_planes, responses
 from app.instrument import Instrument
 from drivers.errors import DeviceError, Stopped
 from drivers.protocols import ShouldStop, never
+from drivers.setup import laser_name
 from recon.capture import Pixels
 from recon.errors import DuoHoloError
 from recon.rig import Rig
@@ -44,8 +45,10 @@ class Exposure:
     """What to do about the lasers; empty if they are fine."""
 
 
-def full_scale(pixels: Pixels, rig: Rig) -> int:
-    return int(2 ** (rig.bit_depth or 8 * pixels.itemsize)) - 1
+def full_scale(rig: Rig) -> int:
+    """Of a rig that has its camera's depth, as from `Profile.rig_under`."""
+    assert rig.bit_depth is not None
+    return int(2**rig.bit_depth) - 1
 
 
 def levels(pixels: Pixels, rig: Rig) -> tuple[Level, ...]:
@@ -53,7 +56,7 @@ def levels(pixels: Pixels, rig: Rig) -> tuple[Level, ...]:
     stride = max(min(pixels.shape) // (2 * _SAMPLED_PX), 1)
     sites, pattern = bayer_sites(pixels, stride), rig.bayer_pattern
     colours = {c: sites[[site == c for site in pattern]] for c in "RGB"} if pattern else {"Mono": sites}
-    return tuple(_level(name, values, full_scale(pixels, rig)) for name, values in colours.items())
+    return tuple(_level(name, values, full_scale(rig)) for name, values in colours.items())
 
 
 def _level(name: str, values: Pixels, top: int) -> Level:

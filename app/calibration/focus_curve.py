@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from app.calibration.colours import Planes
+from app.colours import Planes
 from recon.errors import DuoHoloError
 from recon.rig import Rig
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from app.calibration.colours import laser_planes
 from app.calibration.focus_curve import (
     FEWEST_POINTS,
     NoFocus,
@@ -16,6 +15,7 @@ from app.calibration.focus_curve import (
     scan_point,
     stage_sign,
 )
+from app.colours import laser_planes
 from recon.capture import Capture
 from recon.errors import InputError
 from recon.files.capture_file import is_capture_file

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from app.calibration.colours import laser_name
 from app.calibration.conditions import conditions_of
 from app.calibration.evidence import Evidence
 from app.calibration.record import Finding, Reference
@@ -16,6 +15,7 @@ from app.instrument import Instrument
 from app.instrument.stage import StageOwner
 from app.profiles import Profile, save_profile
 from drivers.errors import DeviceError, Stopped
+from drivers.setup import laser_name
 from recon.capture import Frame
 from recon.rig import Rig
 

@@ -67,11 +67,10 @@ class Instrument:
 
     @property
     def devices(self) -> Devices:
-        """The setup with exposure, gain, region, velocity and powers as last set, to keep in the profile."""
+        """The setup with exposure, gain, region and powers as last set, to keep in the profile."""
         return replace(
             self._devices,
             camera=self.camera.setup,
-            stage=self.stage.setup if self.stage else None,
             lasers=tuple(laser.setup for laser in self.lasers),
             bench=self.bench.setup if self.bench else self._devices.bench,
         )

@@ -8,7 +8,7 @@ from app.instrument.owner import Order, Owner, State
 from drivers.connect import open_laser
 from drivers.errors import DeviceError, DeviceLost, Stopped
 from drivers.protocols import Laser, LaserInfo, LaserStatus, ShouldStop
-from drivers.setup import LaserSetup
+from drivers.setup import LaserSetup, laser_name
 from drivers.simulated import Bench
 
 
@@ -23,7 +23,7 @@ class LaserOwner(Owner[Laser]):
     def __init__(
         self, setup: LaserSetup, bench: Bench | None, order: Order, notify: Callable[[], None]
     ) -> None:
-        super().__init__(f"{setup.wavelength_m * 1e9:.0f} nm laser", order, notify)
+        super().__init__(f"{laser_name(setup.wavelength_m)} laser", order, notify)
         self.setup, self._bench = setup, bench
         self.info: LaserInfo | None = None
         self.status: LaserStatus | None = None

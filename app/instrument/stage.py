@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
 
 from app.instrument.owner import Order, Owner
 from drivers.connect import open_stage
@@ -40,15 +39,6 @@ class StageOwner(Owner[Stage]):
 
     def move_by(self, step_m: float) -> Future[StageStatus]:
         return self._move(lambda stage, should_stop: stage.move_by(step_m, should_stop, self._show))
-
-    def set_velocity(self, velocity_m_per_s: float) -> Future[StageInfo]:
-        def work(stage: Stage) -> StageInfo:
-            stage.set_velocity(velocity_m_per_s)
-            self.info = stage.info
-            self.setup = replace(self.setup, velocity_m_per_s=stage.info.velocity_m_per_s)
-            return stage.info
-
-        return self._submit(work)
 
     def stop(self) -> Future[None]:
         """End the move under way and those queued, whose futures raise `Stopped`. Fit for any thread."""

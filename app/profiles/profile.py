@@ -6,10 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from app.calibration.colours import laser_name
 from app.calibration.record import Calibration, Conditions, Finding, Reference
 from app.profiles.tables import calibration_to_table
-from drivers.setup import BenchSetup, Devices
+from drivers.setup import BenchSetup, Devices, laser_name
 from drivers.simulated import Bench
 from recon.capture import Capture, Frame
 from recon.errors import InputError

@@ -12,13 +12,14 @@ from app.qt.errors import confirm
 from app.qt.instrument.panel import InstrumentPanel
 from app.qt.live.live_page import LivePage
 from app.qt.measure import MeasurePanel
-from app.qt.panels.bars import StatusBar, TopBar, add_shortcuts
+from app.qt.panels.bars import StatusBar, TopBar
 from app.qt.panels.capture_panel import CapturePanel
 from app.qt.panels.captures_list import CapturesList
 from app.qt.panels.method_panel import MethodPanel
 from app.qt.panels.opener import Opener
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.panels.runs_panel import RunsPanel
+from app.qt.panels.shortcuts import add_shortcuts
 from app.qt.results.compare_page import ComparePage
 from app.qt.results.hologram_page import HologramPage
 from app.qt.results.maps_page import MapsPage

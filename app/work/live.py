@@ -6,10 +6,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from app import pictures
 from app.calibration.exposure import Level, levels
 from app.calibration.focus_curve import fringe_contrast
-from app.work import pictures
-from app.work.pictures import Picture, Refocuser
+from app.colours import laser_planes
+from app.pictures import Picture, Refocuser
 from app.work.station import Station
 from recon.capture import Capture
 from recon.errors import DuoHoloError
@@ -117,7 +118,9 @@ class LiveFeed:
         if request.view == "raw":
             return [pictures.raw_picture(capture)]
         if request.view == "colours":
-            return pictures.colour_pictures(capture)
+            # The background is not divided out, as that would hide the arm's own fringes.
+            planes = laser_planes(capture.frames[0].pixels, capture.rig, capture.dark)
+            return pictures.laser_pictures(planes, capture.rig)
         if request.view == "spectrum":
             return pictures.spectrum_pictures(capture, region)
         info = request.station.instrument.camera.info

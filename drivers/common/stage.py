@@ -50,7 +50,7 @@ class GuardedStage:
         self._approach_m = setup.approach_m
         self._stops = 0
         self._rests_at_m: float | None = None  # where the last move ended, if it took up the backlash
-        self.info = StageInfo(motor.model, motor.serial, setup.limits_m, 0.0, TOP_VELOCITY_M_PER_S)
+        self.info = StageInfo(motor.model, motor.serial, setup.limits_m, 0.0)
         try:
             self.set_velocity(setup.velocity_m_per_s)
         except BaseException:

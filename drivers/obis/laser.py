@@ -13,7 +13,7 @@ from drivers.obis import status as words
 from drivers.obis.guard import Guard
 from drivers.obis.link import Link
 from drivers.protocols import LaserInfo, LaserStatus, ShouldStop, never
-from drivers.setup import LaserSetup
+from drivers.setup import LaserSetup, laser_name
 
 USB_VENDOR = 0x0D4D
 MOST_HEADS = 6
@@ -146,9 +146,7 @@ def _hexadecimal(text: str) -> int:
 
 def open_obis(setup: LaserSetup) -> Obis:
     """Find the laser by its wavelength and serial number, since ports swap names."""
-    name = f"{setup.wavelength_m * 1e9:.0f} nm OBIS" + (
-        f" with serial {setup.serial}" if setup.serial else ""
-    )
+    name = f"{laser_name(setup.wavelength_m)} OBIS" + (f" with serial {setup.serial}" if setup.serial else "")
     findings = []
     for port in dict.fromkeys(filter(None, [setup.port, *(found.name for found in usb_ports(USB_VENDOR))])):
         try:
@@ -162,7 +160,7 @@ def open_obis(setup: LaserSetup) -> Obis:
         if setup.serves(info.wavelength_m) and setup.serial in ("", info.serial):
             return laser
         laser.close()
-        findings.append(f"{port} has the {info.wavelength_m * 1e9:.0f} nm laser, serial {info.serial}.")
+        findings.append(f"{port} has the {laser_name(info.wavelength_m)} laser, serial {info.serial}.")
     raise DeviceError(f"No {name} was found. {' '.join(findings) or 'Check its cable and its power.'}")
 
 

@@ -7,7 +7,7 @@ from drivers.common.limits import covering_region, within
 from drivers.common.stage import Reading
 from drivers.errors import DeviceError, DeviceLost, Stopped
 from drivers.protocols import CameraInfo, LaserInfo, LaserStatus, ShouldStop, never
-from drivers.setup import LaserSetup
+from drivers.setup import LaserSetup, laser_name
 from drivers.simulated.bench import Bench
 from drivers.simulated.sensor import BIT_DEPTH
 from recon.capture import Frame
@@ -122,10 +122,10 @@ class SimulatedMotor:
 class SimulatedLaser:
     def __init__(self, bench: Bench, setup: LaserSetup) -> None:
         self._bench, self._cable = bench, _Cable(bench, "lasers")
-        wavelengths_nm = [round(wavelength_m * 1e9) for wavelength_m in bench.setup.wavelengths_m]
-        if (wanted_nm := round(setup.wavelength_m * 1e9)) not in wavelengths_nm:
-            raise DeviceError(f"The simulated rig has no {wanted_nm} nm laser.")
-        self._index = wavelengths_nm.index(wanted_nm)
+        names = [laser_name(wavelength_m) for wavelength_m in bench.setup.wavelengths_m]
+        if (wanted := laser_name(setup.wavelength_m)) not in names:
+            raise DeviceError(f"The simulated rig has no {wanted} laser.")
+        self._index = names.index(wanted)
         self._ours = False
         self.info = LaserInfo("Simulated laser", "simulated", setup.wavelength_m, POWER_RANGE_W)
 

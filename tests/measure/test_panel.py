@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
 
+from app.pictures import Picture
 from app.qt.measure import MeasurePanel, views
 from app.qt.widgets.controls import column, row
 from app.qt.widgets.map_view import MapView
@@ -36,7 +37,7 @@ class Bench:
         self.window.show()
 
     def draw(self, thickness_m):
-        self.view.show_map(thickness_m * 1e9, unit="nm", pitch_m=PITCH_M)
+        self.view.show_picture(Picture("", thickness_m * 1e9, unit="nm", pitch_m=PITCH_M))
 
     def save(self, thickness_m, name="a.h5", **capture):
         result = make_result(thickness_m, settings=Settings(region=Region(30, 20, *thickness_m.shape[::-1])))

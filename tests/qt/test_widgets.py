@@ -6,6 +6,7 @@ import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QWidget
 
+from app.pictures import Picture
 from app.qt.bridge import in_background, newest, queued
 from app.qt.widgets.controls import Choice, row
 from app.qt.widgets.fields import QuantityField
@@ -61,9 +62,9 @@ def test_a_choice_keeps_its_value_when_the_list_changes(shown):
 
 
 def test_the_read_out_gives_the_value_its_place_and_whether_to_trust_it(shown):
-    view = shown(MapView("Thickness"))
+    view = shown(MapView())
     values = np.arange(40 * 60, dtype=np.float32).reshape(40, 60)
-    view.show_map(values, unit="nm", pitch_m=2e-6, trusted=values > 600, origin=(100, 0))
+    view.show_picture(Picture("", values, unit="nm", pitch_m=2e-6, trusted=values > 600, origin=(100, 0)))
     view.point_at(QPointF(105.5, 20.5))
     assert view.readout.text() == "1205 nm  at 211.0, 41.0 µm"
     view.point_at(QPointF(105.5, 2.5))
@@ -74,7 +75,7 @@ def test_only_untrusted_pixels_are_hatched(shown):
     view = shown(MapView())
     trusted = np.ones((64, 64), bool)
     trusted[:, :32] = False
-    view.show_map(np.zeros((64, 64), np.float32), trusted=trusted)
+    view.show_picture(Picture("", np.zeros((64, 64), np.float32), trusted=trusted))
     picture = view.canvas.grab().toImage()
 
     def colours_near(x):
@@ -89,7 +90,7 @@ def test_zoom_is_linked_and_the_scale_bar_follows_it(shown):
     link_views(first, second)
     _both = shown(row(first, second))
     for view in (first, second):
-        view.show_map(np.zeros((1000, 1000), np.float32), pitch_m=0.5e-6)
+        view.show_picture(Picture("", np.zeros((1000, 1000), np.float32), pitch_m=0.5e-6))
     first.zoom_one_to_one()
     second.grab()
     assert second.view_box.viewRect().width() == pytest.approx(second.view_box.width(), abs=1.5)
@@ -98,7 +99,7 @@ def test_zoom_is_linked_and_the_scale_bar_follows_it(shown):
 
 def test_a_region_is_drawn_in_the_pixels_of_the_map(shown):
     view = shown(MapView())
-    view.show_map(np.zeros((64, 64), np.float32), origin=(100, 200))
+    view.show_picture(Picture("", np.zeros((64, 64), np.float32), origin=(100, 200)))
     region = pg.RectROI((4, 8), (10, 10))
     view.add_item(region)
     view.grab()

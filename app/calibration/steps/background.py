@@ -5,11 +5,14 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from app.calibration.colours import Planes, laser_name, laser_planes
-from app.calibration.evidence import Evidence, laser_pictures
+from app.calibration.evidence import Evidence
+from app.calibration.exposure import full_scale
 from app.calibration.record import Finding, Reference
 from app.calibration.session import Session
 from app.calibration.steps.light import fresh_dark
+from app.colours import Planes, laser_planes
+from app.pictures import laser_pictures
+from drivers.setup import laser_name
 from recon.errors import DuoHoloError
 
 MOST_CLIPPED = 0.01
@@ -23,7 +26,7 @@ def record_background(session: Session) -> Evidence:
     if rig.bayer_pattern and len(rig.wavelengths_m) == 2 and rig.crosstalk is None:
         raise DuoHoloError("Calibrate the colour first; until then the two lasers cannot be told apart.")
     session.arrange("none")
-    dark, top = fresh_dark(session).pixels, 2 ** (rig.bit_depth or 16) - 1
+    dark, top = fresh_dark(session).pixels, full_scale(rig)
     session.light()
 
     def record(what: str, share: float, *, may_be_dark: bool = False) -> tuple[Reference, Planes]:
@@ -45,7 +48,7 @@ def record_background(session: Session) -> Evidence:
         _check_sample_has_gone(flat_planes, laser_planes(seen.pixels, rig, dark))
     if not rig.has_arm:
         session.keep("background", Finding("The background is recorded."), flat=None, background=flat)
-        return Evidence(pictures=laser_pictures("Background", flat_planes, rig))
+        return Evidence(pictures=laser_pictures(flat_planes, rig, "Background"))
 
     session.arrange("none", reference_arm=True, object_arm=False)
     arm_planes = record("the reference arm", 0.5)[1]
@@ -75,7 +78,7 @@ def record_background(session: Session) -> Evidence:
         )
     ]
     heading = ("Laser", "Object (counts)", "Reference (counts)", "Both (counts)", "Ratio", "cos θ")
-    return Evidence(pictures=laser_pictures("Both arms", both_planes, rig), table=[heading, *rows])
+    return Evidence(pictures=laser_pictures(both_planes, rig, "Both arms"), table=[heading, *rows])
 
 
 def _check_sample_has_gone(empty: Planes, with_sample: Planes) -> None:

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.calibration.colours import bayer_sites, laser_name, laser_planes
 from app.calibration.conditions import conditions_of
 from app.calibration.crosstalk import leak_left, measure_colours
-from app.calibration.evidence import Chart, Curve, Evidence, Picture, laser_pictures
+from app.calibration.evidence import Chart, Curve, Evidence
 from app.calibration.exposure import BINS, balance_advice, full_scale, set_exposure
 from app.calibration.record import Finding, Reference
 from app.calibration.session import Session
+from app.colours import bayer_sites, laser_planes
+from app.pictures import Picture, laser_pictures
+from drivers.setup import laser_name
 from recon.errors import DuoHoloError
 
 FILTERS_M = {"R": 620e-9, "G": 535e-9, "B": 460e-9}
@@ -46,7 +48,7 @@ def record_dark(session: Session) -> Evidence:
     session.light(())
     session.report(0.3, "Recording the dark frame", None)
     dark, single = session.mean_frame(), session.frame().pixels
-    top = full_scale(single, session.rig)
+    top = full_scale(session.rig)
     sites = bayer_sites(dark.pixels).mean(axis=(1, 2))
     if sites.max() > BRIGHTEST_DARK * top or np.ptp(sites) > 0.01 * top:
         raise DuoHoloError("Light reaches the camera with the lasers off; check them, and dim the room.")
@@ -58,7 +60,7 @@ def record_dark(session: Session) -> Evidence:
     session.light()
     summary = f"The black level is {level:.1f} counts, with {noise:.1f} counts of noise."
     session.keep("dark", Finding(summary, warning, {"level": level, "noise": noise}), dark=dark)
-    return Evidence(pictures=[Picture("Dark frame", dark.pixels)])
+    return Evidence(pictures=[Picture("Dark frame", dark.pixels, "counts")])
 
 
 def fresh_dark(session: Session) -> Reference:
@@ -82,7 +84,7 @@ def calibrate_colour(session: Session) -> Evidence:
     session.report(0.8, "Recording the lasers together", None)
     session.light()
     together = session.mean_frame(bursts=1).pixels
-    rig = measure_colours(before, alone, together, dark, full_scale(checks[0], before))
+    rig = measure_colours(before, alone, together, dark, full_scale(before))
     assert rig.crosstalk is not None
     leak = leak_left(rig, checks, dark)
     claimed = conditions_of(session.instrument).bayer_pattern
@@ -99,5 +101,5 @@ def calibrate_colour(session: Session) -> Evidence:
         (laser_name(wavelength_m), *(f"{response:.4f}" for response in row))
         for wavelength_m, row in zip(rig.wavelengths_m, rig.crosstalk, strict=True)
     ]
-    pictures = laser_pictures("Unmixed", laser_planes(together, rig, dark), rig)
+    pictures = laser_pictures(laser_planes(together, rig, dark), rig, "Unmixed")
     return Evidence(pictures=pictures, table=[("Laser", "R", "G", "B"), *rows])

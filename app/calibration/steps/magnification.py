@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from app.calibration.colours import laser_planes
-from app.calibration.evidence import Evidence, laser_pictures
+from app.calibration.evidence import Evidence
 from app.calibration.record import Finding
 from app.calibration.session import Session
+from app.colours import laser_planes
+from app.pictures import laser_pictures
 from recon.errors import InputError
 
 SHORTEST_LINE_PX = 20
@@ -26,8 +27,9 @@ def focused_picture(session: Session) -> Evidence:
     if status and focus_m is not None and back_m is not None:
         session.report(0.6, "Going back", None)
         session.move_to(back_m)
-    pictures = laser_pictures("In focus", laser_planes(pixels, rig), rig)
-    return Evidence(pictures=[max(pictures, key=lambda picture: float(picture.values.mean()))])
+    pictures = laser_pictures(laser_planes(pixels, rig), rig, "In focus")
+    brightest = max(pictures, key=lambda picture: float(picture.values.mean()))
+    return Evidence(pictures=[replace(brightest, pitch_m=None)])  # the scale is what is being measured
 
 
 def set_magnification(session: Session, line_px: float, length_m: float) -> None:

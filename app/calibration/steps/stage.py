@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.calibration.colours import laser_name, laser_planes
-from app.calibration.evidence import Chart, Curve, Evidence, laser_pictures, scan_chart
+from app.calibration.evidence import Chart, Curve, Evidence, scan_chart
 from app.calibration.focus_curve import (
     ScanPoint,
     best_focus,
@@ -18,6 +17,9 @@ from app.calibration.focus_curve import (
 from app.calibration.record import Finding
 from app.calibration.session import Session
 from app.calibration.steps.light import fresh_dark
+from app.colours import laser_planes
+from app.pictures import laser_pictures
+from drivers.setup import laser_name
 from recon.capture import Capture, Frame
 from recon.errors import DuoHoloError, InputError
 
@@ -114,7 +116,7 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     from recon.focus import TooSmooth, find_focus  # loads torch
 
     session.sample_view = view
-    hologram = laser_pictures("Hologram", laser_planes(view.pixels, rig, dark), rig)[:1]
+    hologram = laser_pictures(laser_planes(view.pixels, rig, dark), rig, "Hologram")[:1]
     stated = f"The stage gives {rig.distance_m * 1e3:.3f} mm"
     try:
         focus = find_focus(Capture(replace(rig, reference_ratio=()), (Frame(view.pixels),), dark))

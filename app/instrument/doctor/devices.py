@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from app.colours import bayer_sites
 from app.instrument.camera import CameraOwner
 from app.instrument.doctor.camera import LEAST_SIGNAL, check_camera
 from app.instrument.doctor.finding import Finding, Verdict
@@ -84,7 +85,7 @@ def _check_laser(
     if lit is None or (info := camera.info) is None or info.bayer_pattern is None:
         return
     change = lit.pixels.astype(np.float32) - camera.fresh_frame().result().pixels
-    shares = [float(change[site // 2 :: 2, site % 2 :: 2].mean()) / 2**info.bit_depth for site in range(4)]
+    shares = (bayer_sites(change).mean(axis=(1, 2)) / 2**info.bit_depth).tolist()
     yield _colour(f"{name} colour", laser.wavelength_m, pattern or info.bayer_pattern, shares)
 
 

@@ -5,18 +5,9 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox
 
 from app.qt.widgets.controls import Choice, Label, Section
-from drivers.setup import SIMULATED_SAMPLES, Devices, LaserSetup, StageSetup
+from drivers.setup import SIMULATED_SAMPLES, SIMULATED_SPEED_PX_PER_S, Devices, LaserSetup, StageSetup
 
-SAMPLE_LABELS = (
-    "Microlens, 800 nm",
-    "Step, 180 nm",
-    "Cells",
-    "Terraces, 300 to 1500 nm",
-    "Bar target, 4.4 µm period",
-    "No sample",
-)
 SIDES_PX = (256, 512, 1024, 2048)
-SPEED_PX_PER_S = 10.0
 
 
 class SimulatedForm(Section):
@@ -25,7 +16,7 @@ class SimulatedForm(Section):
         self._devices = devices
         self.setMinimumWidth(410)
         bench = devices.bench
-        self.sample = Choice(dict(zip(SIMULATED_SAMPLES, SAMPLE_LABELS, strict=True)))
+        self.sample = Choice(SIMULATED_SAMPLES)
         self.arm = Choice({False: "One beam (Gabor)", True: "With a reference arm (Mach-Zehnder)"})
         shapes = sorted({bench.shape, *((side, side) for side in SIDES_PX)})
         self.shape = Choice({shape: f"{shape[1]} × {shape[0]} px" for shape in shapes})
@@ -52,7 +43,9 @@ class SimulatedForm(Section):
             sample=self.sample.value(),
             shape=self.shape.value(),
             reference_ratio=ratio if self.arm.value() else (),
-            speed_px_per_s=(bench.speed_px_per_s or SPEED_PX_PER_S) if self.moving.isChecked() else 0.0,
+            speed_px_per_s=(bench.speed_px_per_s or SIMULATED_SPEED_PX_PER_S)
+            if self.moving.isChecked()
+            else 0.0,
         )
         return Devices(
             old.camera if bench.shape == old.bench.shape else replace(old.camera, region=None),

@@ -1,12 +1,9 @@
 """The devices' state, the exposure, the lasers, the background and the simulated sample."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 
 from PySide6.QtWidgets import QCheckBox
 
-from app.calibration.colours import laser_name
-from app.calibration.conditions import conditions_of
 from app.calibration.exposure import Exposure
 from app.instrument import State
 from app.instrument.laser import LaserOwner
@@ -14,13 +11,8 @@ from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import MUTED, icon, wavelength_colour
 from app.qt.widgets.controls import Choice, Label, Section, button, row
 from app.qt.widgets.fields import QuantityField
-from app.qt.widgets.units import format_duration
-from drivers.errors import DeviceError
-from drivers.setup import SIMULATED_SAMPLES
+from drivers.setup import SIMULATED_SAMPLES, SIMULATED_SPEED_PX_PER_S, laser_name
 from drivers.simulated import Bench
-
-_SAMPLE_NAMES = {"lens": "Microlens, 800 nm", "step": "Step, 180 nm", "target": "Bar target", "empty": "None"}
-_DRIFT_PX_PER_S = 4.0
 
 
 class DevicesSection(Section):
@@ -117,19 +109,6 @@ class _LaserRow:
         self.remark.show_text(" ".join(problems) or waiting or "", "danger" if problems else "muted")
 
 
-def background_state(rig: RigInUse) -> tuple[str, list[str]]:
-    """Return the background's age in words, and the reasons not to rely on it."""
-    calibration = rig.profile.calibration
-    try:
-        stale = calibration.stale(conditions_of(rig.instrument))
-    except DeviceError:
-        stale = []
-    if calibration.background is None:
-        return "None yet", stale
-    age_s = (datetime.now(UTC) - calibration.background.time).total_seconds()
-    return ("Just recorded" if age_s < 90 else f"{format_duration(age_s)} old"), stale
-
-
 class BackgroundSection(Section):
     def __init__(self, rig: RigInUse, record: Callable[[], object]) -> None:
         super().__init__("Background")
@@ -141,7 +120,7 @@ class BackgroundSection(Section):
         self.form.addRow(self.stale)
 
     def refresh(self) -> None:
-        age, stale = background_state(self._rig)
+        age, stale = self._rig.background_state()
         self.age.show_text(age, "warning" if stale else None)
         self.stale.setText(" ".join(stale))
         self.form.setRowVisible(self.stale, bool(stale))
@@ -154,11 +133,11 @@ class SampleSection(Section):
     def __init__(self, bench: Bench) -> None:
         super().__init__("Simulated sample")
         self._bench = bench
-        self.sample = Choice({name: _SAMPLE_NAMES.get(name, name.capitalize()) for name in SIMULATED_SAMPLES})
+        self.sample = Choice(SIMULATED_SAMPLES)
         self.moving = QCheckBox("Moving")
         self.form.addRow(row(self.sample, self.moving))
         self.sample.activated.connect(lambda: bench.change(sample=self.sample.value()))
-        self.moving.clicked.connect(lambda on: bench.change(speed_px_per_s=_DRIFT_PX_PER_S * on))
+        self.moving.clicked.connect(lambda on: bench.change(speed_px_per_s=SIMULATED_SPEED_PX_PER_S * on))
 
     def refresh(self) -> None:
         if not self.sample.view().isVisible():

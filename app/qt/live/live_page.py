@@ -8,12 +8,13 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
 
+from app.pictures import in_place, result_picture
 from app.qt.bridge import newest, queued
 from app.qt.errors import describe
 from app.qt.live.meters import MeterStrip
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import WARNING
-from app.qt.widgets.controls import Line, button, row
+from app.qt.widgets.controls import OneLine, button, row
 from app.qt.widgets.focus_bar import FocusBar
 from app.qt.widgets.map_view import MapView, link_views, zoom_buttons
 from app.qt.widgets.region_box import RegionBox
@@ -21,7 +22,6 @@ from app.qt.widgets.verdict import Verdict
 from app.work.continuous import ContinuousSolver, LiveResult
 from app.work.jobs import JobQueue
 from app.work.live import LiveFeed, Request, Update
-from app.work.pictures import result_picture
 from app.work.solving import find_distance_m
 from recon.capture import Capture
 from recon.settings import Region, Settings
@@ -45,7 +45,6 @@ class LivePage(QWidget):
         self._in_wizard = False
         self.capture: Capture | None = None
         """The frame on the screen."""
-        self.live_result: LiveResult | None = None
 
         self.views = MapView(), MapView()
         link_views(*self.views)
@@ -55,7 +54,7 @@ class LivePage(QWidget):
         self.focus = FocusBar(self._search_focus)
         self.meters = MeterStrip()
         self.verdict = Verdict()
-        self.notice = Line()
+        self.notice = OneLine()
         self.notice.setContentsMargins(10, 4, 10, 4)
         self.view_buttons = {name: button(text, tip=tip, role="flat") for name, (text, tip) in _VIEWS.items()}
         self.crosshair = button("", icon_name="crosshairs", tip="Mark the middle of the frame", role="flat")
@@ -126,7 +125,7 @@ class LivePage(QWidget):
             return
         if self._solver:
             self._solver.stop()
-        self._solver, self._solving, self.live_result = None, solving, None
+        self._solver, self._solving = None, solving
         if solving is None:
             return
         self.views[1].clear()
@@ -187,12 +186,7 @@ class LivePage(QWidget):
         self._follow_rig()
 
     def _show_result(self, live: LiveResult) -> None:
-        self.live_result = live
-        region = live.result.settings.region
-        picture = replace(
-            result_picture(live.result, "thickness", final=live.settled),
-            origin=region[:2] if region else (0, 0),
-        )
+        picture = in_place(result_picture(live.result, "thickness", final=live.settled), live.result)
         self.views[1].show_picture(picture, f"frame {live.frame_number}")
         if live.settled:
             self.verdict.judge(live.result)

@@ -5,11 +5,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from app.calibration.colours import laser_name
 from app.qt.theme import ACCENT, DANGER, GOOD, TEXT, wavelength_colour
 from app.qt.widgets.controls import Label, column
 from app.qt.widgets.plots import Plot
 from app.work.live import Meters
+from drivers.setup import laser_name
 
 _COLOURS = {"R": DANGER, "G": GOOD, "B": ACCENT, "Mono": TEXT}
 _TOO_MUCH_CLIPPED = 0.005

@@ -5,14 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QPushButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QPushButton
 
-from app.qt.bridge import in_background
-from app.qt.errors import confirm, show_error
 from app.qt.measure.desk import Desk
-from app.qt.widgets.controls import Choice, Section, button, open_dialog, row
-from app.qt.widgets.controls import Line as OneLine
-from recon.files.disk import AlreadyExists
+from app.qt.widgets.choosing import ask_and_save
+from app.qt.widgets.controls import Choice, OneLine, Section, button, row
 from recon.files.export.maps import export_map
 from recon.files.export.report import export_report
 from recon.files.export.tables import export_measurements, export_profile
@@ -29,40 +26,6 @@ _MAP_FORMATS = {
     "Metrology": {"X3P": "x3p"},
     "NumPy": {"NumPy archive": "npz"},
 }
-
-
-def ask_and_save(
-    owner: QWidget,
-    suggested: Path,
-    formats: dict[str, str],
-    write: Callable[..., None],
-    done: Callable[[Path], object],
-) -> None:
-    """Ask for a name, then call `write(path, overwrite=...)` off the GUI thread."""
-    endings = {f"{name} (*.{ending})": ending for name, ending in formats.items()}
-    dialog = QFileDialog(owner.window(), "Export", str(suggested.parent), ";;".join(endings))
-    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # asked below, once the ending is known
-    dialog.selectFile(suggested.name)
-
-    def save(path: Path, overwrite: bool) -> None:
-        def fail(error: BaseException) -> None:
-            if isinstance(error, AlreadyExists):
-                confirm(
-                    owner, f"{path.name} already exists. Replace it?", "Replace", lambda: save(path, True)
-                )
-            else:
-                show_error(owner, error)
-
-        in_background(owner, lambda: write(path, overwrite=overwrite), lambda _: done(path), fail)
-
-    def chosen(name: str) -> None:
-        known = tuple(f".{ending.split('.')[-1]}" for ending in endings.values())
-        ending = endings.get(dialog.selectedNameFilter(), next(iter(endings.values())))
-        save(Path(name if name.lower().endswith(known) else f"{name}.{ending}"), False)
-
-    dialog.fileSelected.connect(chosen)
-    open_dialog(dialog)
 
 
 def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:

@@ -6,7 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.qt.measure.desk import Desk
-from app.qt.widgets.controls import Choice, Label, Line, Section, button, row
+from app.qt.widgets.controls import Choice, Label, OneLine, Section, button, row
 from app.qt.widgets.fields import QuantityField
 from recon.errors import InputError
 from recon.measure.levelling import ORDERS, Levelling
@@ -23,7 +23,7 @@ class Readout(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[tuple[QWidget, Line, Label]] = []
+        self._rows: list[tuple[QWidget, OneLine, Label]] = []
         self.remark = Label(wrap=True)
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
@@ -34,7 +34,7 @@ class Readout(QWidget):
         self.setVisible(reading is not None)
         reading = reading or Reading(())
         while len(self._rows) < len(reading.quantities):
-            name, value = Line(), Label()
+            name, value = OneLine(), Label()
             value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             self._rows.append((row(name, None, value), name, value))
             self._layout.insertWidget(len(self._rows) - 1, self._rows[-1][0])

@@ -13,10 +13,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
+from app.pictures import Picture
 from app.qt.bridge import in_background, queued
-from app.qt.measure.exporting import CSV, EXCEL, ask_and_save
+from app.qt.measure.exporting import CSV, EXCEL
 from app.qt.theme import ACCENT, BACKGROUND
-from app.qt.widgets.controls import Choice, Label, Line, button, row
+from app.qt.widgets.choosing import ask_and_save
+from app.qt.widgets.controls import Choice, Label, OneLine, button, row
 from app.qt.widgets.map_view import MapView, auto_levels
 from app.qt.widgets.plots import Plot
 from recon.files.export.tables import MEASUREMENT_COLUMNS, Cell, measurement_rows, write_measurement_rows
@@ -46,11 +48,14 @@ class _View(QDialog):
 
 class ResidualView(_View):
     def __init__(self, parent: QWidget, study: Study, zone: Zone, fit: LensFit) -> None:
-        self.map = MapView("Optical thickness less the cap (hatched: not fitted)")
+        self.map = MapView()
         super().__init__(parent, f"Lens residual: {study.name}", self.map)
         residual_nm = fit.residual_m[zone.y : zone.y + zone.height, zone.x : zone.x + zone.width] * 1e9
         fitted, pitch_m = np.isfinite(residual_nm), study.surface.pitch_m
-        self.map.show_map(np.nan_to_num(residual_nm), unit="nm", pitch_m=pitch_m, trusted=fitted)
+        title = "Optical thickness less the cap (hatched: not fitted)"
+        self.map.show_picture(
+            Picture(title, np.nan_to_num(residual_nm), "nm", pitch_m, "viridis", trusted=fitted)
+        )
 
 
 @cache
@@ -104,7 +109,7 @@ class SeriesView(_View):
         self.plot = Plot("Time (s)", "")
         self.curve = self.plot.curve(ACCENT, points=True)
         self.quantity = Choice[str]({})
-        self.status = Line("Reading the frames…", "muted")
+        self.status = OneLine("Reading the frames…", "muted")
         self.export = button("Export…", self._export, icon_name="table-arrow-right")
         self.export.setEnabled(False)
         title = f"{measurement.name} against time: {folder.name}"

@@ -1,18 +1,13 @@
-"""The bars above and below the pages, which are always in sight, and the keyboard."""
-
-from collections.abc import Callable
-from functools import partial
+"""The bars above and below the pages, which are always in sight."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QMainWindow, QPushButton, QSizePolicy, QStatusBar, QTabWidget, QToolBar
+from PySide6.QtWidgets import QSizePolicy, QStatusBar, QToolBar
 
-from app.calibration.colours import laser_name
 from app.instrument import State
 from app.qt.instrument.rig_chooser import RigChooser
-from app.qt.instrument.sections import background_state
 from app.qt.state.rig_in_use import RigInUse
-from app.qt.widgets.controls import Label, Line, button, plain_tip, row
+from app.qt.widgets.controls import Label, OneLine, button, plain_tip, row
+from drivers.setup import laser_name
 
 _NOTE_MS = 20_000
 _AGEING_MS = 20_000
@@ -43,7 +38,7 @@ class StatusBar(QStatusBar):
     def __init__(self, rig: RigInUse) -> None:
         super().__init__(sizeGripEnabled=False)
         self._rig = rig
-        self.message = Line()
+        self.message = OneLine()
         self.devices, self.emission, self.background = Label(), Label(), Label()
         self.message.setContentsMargins(6, 0, 0, 0)
         self.addWidget(self.message, 1)
@@ -75,33 +70,7 @@ class StatusBar(QStatusBar):
             laser_name(laser.wavelength_m) for laser in instrument.lasers if laser.status and laser.status.on
         ]
         self.emission.show_text(f"Laser on: {', '.join(lit)}" if lit else "", "muted")
-        age, stale = background_state(self._rig)
+        age, stale = self._rig.background_state()
         state = ", stale" * bool(stale and self._rig.profile.calibration.background)
         self.background.show_text(f"Background: {age.lower()}{state}", "warning" if stale else "muted")
         self.background.setToolTip(plain_tip("\n".join(stale)))
-
-
-def add_shortcuts(window: QMainWindow, bar: TopBar, pages: QTabWidget) -> None:
-    def press(target: QPushButton) -> None:
-        if focused := window.focusWidget():
-            focused.clearFocus()  # takes in a value that is still being typed
-        target.click()
-
-    def turn_to(index: int) -> None:
-        if pages.isTabEnabled(index):
-            pages.setCurrentIndex(index)
-
-    actions: dict[str, Callable[[], object]] = {
-        "Space": partial(press, bar.capture),
-        "F5": partial(press, bar.capture),  # also while a text field would take the space
-        "Esc": bar.stop.click,
-        "Ctrl+O": partial(press, bar.open),
-        "Ctrl+R": partial(press, bar.reconstruct),
-        "Ctrl+K": partial(press, bar.rigs.calibrate_button),
-        "Ctrl+Q": window.close,
-        **{f"Ctrl+{index + 1}": partial(turn_to, index) for index in range(pages.count())},
-    }
-    for keys, action in actions.items():
-        shortcut = QShortcut(QKeySequence(keys), window)
-        shortcut.setAutoRepeat(False)
-        shortcut.activated.connect(action)

@@ -11,7 +11,7 @@ from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import icon
 from app.qt.widgets.choosing import choose_path
-from app.qt.widgets.controls import Label, Line, Section, button, row
+from app.qt.widgets.controls import Label, OneLine, Section, button, row
 from app.qt.widgets.fields import QuantityField, accept_typing
 from app.qt.widgets.units import format_duration, format_size
 from app.work.day import day_folder
@@ -35,7 +35,7 @@ class CapturePanel(QWidget):
         self.show_each = QCheckBox("Turn to its maps")
         self.reconstruct_each.setChecked(True)
         self.show_each.setChecked(True)
-        self.folder = Line(str(self.root), "muted")
+        self.folder = OneLine(str(self.root), "muted")
         self.distances = QuantityField(
             "", 2, 8, value=2, decimals=0, tip="Frames, counting the one from here"
         )

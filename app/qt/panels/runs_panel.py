@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMenu, QProgressBar, QSizePolicy, QVBoxLayout, QWi
 
 from app.qt.state.runs import Run, Runs
 from app.qt.theme import ACCENT, DISABLED
-from app.qt.widgets.controls import Label, Line, button, row
+from app.qt.widgets.controls import Label, OneLine, button, row
 from app.qt.widgets.plots import Plot
 from app.qt.widgets.units import format_duration
 from app.work.jobs import JobState, JobStatus
@@ -21,7 +21,7 @@ class RunsPanel(QWidget):
         self._runs = runs
         self._run: Run | None = None
         self._plotted: JobStatus | None = None
-        self.title, self.time_left = Line(), Line(role="muted")
+        self.title, self.time_left = OneLine(), OneLine(role="muted")
         self.stage = Label(role="muted", wrap=True)
         self.stage.setMinimumHeight(32)
         self.bar = QProgressBar(textVisible=False, maximum=1000)

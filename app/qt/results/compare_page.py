@@ -6,13 +6,13 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from app.pictures import MAPS, in_place, result_picture
 from app.qt.bridge import in_background
 from app.qt.state.runs import result_names
 from app.qt.state.selection import Selection
-from app.qt.widgets.controls import Choice, Line, row
+from app.qt.widgets.controls import Choice, OneLine, row
 from app.qt.widgets.map_view import MapView, auto_levels, link_views, zoom_buttons
 from app.qt.widgets.verdict import Verdict
-from app.work.pictures import MAPS, result_picture
 from recon.files.capture_file import read_result
 from recon.result import Result
 
@@ -42,7 +42,7 @@ class ComparePage(QWidget):
         link_views(*(side.view for side in self.sides))
         self.kind = Choice(MAPS, "The map to compare")
         self.kind.setMinimumWidth(150)
-        self._hint = Line()
+        self._hint = OneLine()
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -93,5 +93,4 @@ class ComparePage(QWidget):
         spans = [picture.levels or auto_levels(picture.values, picture.trusted) for picture in pictures]
         for (side, result), picture in zip(shown, pictures, strict=True):
             levels = min(low for low, _ in spans), max(high for _, high in spans)
-            origin = region[:2] if (region := result.settings.region) else (0, 0)
-            side.view.show_picture(replace(picture, levels=levels, origin=origin))
+            side.view.show_picture(in_place(replace(picture, levels=levels), result))

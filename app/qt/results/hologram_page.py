@@ -7,17 +7,17 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from app.pictures import Picture, Refocuser, raw_picture
 from app.qt.bridge import watch
 from app.qt.errors import describe
 from app.qt.state.selection import Selection
-from app.qt.widgets.controls import Choice, Line, row
+from app.qt.widgets.controls import Choice, OneLine, row
 from app.qt.widgets.focus_bar import FocusBar
 from app.qt.widgets.map_view import MapView, auto_levels, link_views, zoom_buttons
 from app.qt.widgets.region_box import RegionBox
 from app.qt.widgets.verdict import NOT_QUANTITATIVE, Verdict
 from app.work.day import Opened
 from app.work.jobs import JobQueue
-from app.work.pictures import Picture, Refocuser, raw_picture
 from app.work.solving import find_distance_m, with_optics
 from recon.capture import Capture
 from recon.rig import Rig
@@ -40,7 +40,7 @@ class HologramPage(QWidget):
         self.region_box = RegionBox(self.raw, "Region", "Reconstruct and focus only a part of the frame")
         self.kind = Choice({0: "Intensity", 1: "Phase"}, "What the preview shows")
         self.focus = FocusBar(self._search_focus)
-        self.about = Line(role="muted")
+        self.about = OneLine(role="muted")
         self.verdict = Verdict()
         tools = self.kind, self.region_box.button, *zoom_buttons(self.raw)
         self.about.setContentsMargins(6, 0, 0, 0)

@@ -7,18 +7,18 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
-from app.calibration.colours import laser_name
+from app.pictures import result_picture
 from app.qt.results.series_scale import SeriesScale
 from app.qt.results.unsaved import Unsaved
 from app.qt.state.runs import Runs, describe_settings, result_names
 from app.qt.state.selection import Selection
-from app.qt.widgets.controls import Choice, Label, Line, button, row
+from app.qt.widgets.controls import Choice, Label, OneLine, button, row
 from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.map_view import MapView, auto_levels, link_views, zoom_buttons
 from app.qt.widgets.units import format_duration, format_length
 from app.qt.widgets.verdict import Verdict
 from app.work.day import Opened
-from app.work.pictures import result_picture
+from drivers.setup import laser_name
 from recon.result import Map, Result
 
 _IN_PROGRESS, _NOT_SAVED = -1, -2
@@ -54,7 +54,7 @@ class MapsPage(QWidget):
             for end in ("bottom", "top")
         )
         self.verdict = Verdict()
-        self.details = Line(role="muted")
+        self.details = OneLine(role="muted")
         self._placeholder = Label(role="muted")
         self._lay_out()
 

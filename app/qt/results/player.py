@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QHBoxLayout, QSlider, QWidget
 
 from app.qt.state.selection import Selection
 from app.qt.theme import icon
-from app.qt.widgets.controls import Label, Line, button
+from app.qt.widgets.controls import Label, OneLine, button
 
 _FRAME_MS = 100
 
@@ -21,7 +21,7 @@ class Player(QWidget):
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMinimumWidth(160)
         self.place = Label()
-        self.account = Line()
+        self.account = OneLine()
         layout = QHBoxLayout(self)
         layout.setContentsMargins(4, 4, 10, 4)
         layout.setSpacing(12)

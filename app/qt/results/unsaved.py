@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
-from app.qt.bridge import in_background
 from app.qt.errors import show_error
 from app.qt.state.selection import Selection
-from app.qt.widgets.choosing import choose_path
+from app.qt.widgets.choosing import ask_and_save
 from app.work.solving import NotSaved
 from recon.errors import DuoHoloError
 from recon.files.capture_file import add_result, read_capture, write_capture
@@ -29,22 +28,14 @@ class Unsaved:
             return
         source, result = opened.path, self.results[opened.path]
 
-        def write(path: Path) -> Path:
+        def write(path: Path, overwrite: bool) -> None:
             if path.resolve() == source.resolve():
                 add_result(source, result)
-                return opened.entry
-            write_capture(path, read_capture(source), [result], overwrite=True)
-            return path
+            else:
+                write_capture(path, read_capture(source), [result], overwrite=overwrite)
 
-        def saved(entry: Path) -> None:
+        def saved(path: Path) -> None:
             self.results.pop(source, None)
-            self._selection.show(entry)
+            self._selection.show(opened.entry if path.resolve() == source.resolve() else path)
 
-        choose_path(
-            self._page,
-            "Save the capture and its result",
-            lambda path: in_background(self._page, lambda: write(path), saved),
-            kinds="Capture (*.h5)",
-            start=source.with_stem(f"{source.stem} copy"),
-            mode=QFileDialog.FileMode.AnyFile,
-        )
+        ask_and_save(self._page, source.with_name(f"{source.stem} copy"), {"Capture": "h5"}, write, saved)

@@ -20,9 +20,9 @@ class Preferences:
         self._store = QSettings(str(settings_folder() / "window.ini"), QSettings.Format.IniFormat)
         self._store.setValue("format_version", FORMAT_VERSION)
 
-    def text(self, key: str, default: str = "") -> str:
+    def text(self, key: str) -> str:
         value = self._store.value(key)
-        return value if isinstance(value, str) else default
+        return value if isinstance(value, str) else ""
 
     def set_text(self, key: str, text: str) -> None:
         self._store.setValue(key, text)

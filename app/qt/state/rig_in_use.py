@@ -7,12 +7,15 @@ from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
+from app.calibration.conditions import conditions_of
+from app.calibration.record import now
 from app.instrument import Instrument
 from app.profiles import Profile, profile_names, remember_profile, save_profile
 from app.qt.bridge import newest, watch
 from app.qt.errors import show_error
+from app.qt.widgets.units import format_duration
 from app.work.station import Station
-from drivers.errors import Stopped
+from drivers.errors import DeviceError, Stopped
 from recon.errors import DuoHoloError
 
 T = TypeVar("T")
@@ -43,6 +46,18 @@ class RigInUse(QObject):
     @property
     def profile(self) -> Profile:
         return self.station.profile
+
+    def background_state(self) -> tuple[str, list[str]]:
+        """Return the background's age in words, and the reasons not to rely on it."""
+        calibration = self.profile.calibration
+        try:
+            stale = calibration.stale(conditions_of(self.instrument))
+        except DeviceError:
+            stale = []
+        if calibration.background is None:
+            return "None yet", stale
+        age_s = (now() - calibration.background.time).total_seconds()
+        return ("Just recorded" if age_s < 90 else f"{format_duration(age_s)} old"), stale
 
     def set_busy(self, task: str, busy: bool) -> None:
         (self.busy.add if busy else self.busy.discard)(task)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
+from app.pictures import inside
 from app.qt.bridge import watch
 from app.qt.errors import show_error
 from app.work.day import Opened, open_entry
-from app.work.pictures import inside
 from app.work.solving import optics_of
 from recon.rig import Rig
 from recon.settings import Region

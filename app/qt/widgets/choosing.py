@@ -5,8 +5,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
+from app.qt.bridge import in_background
+from app.qt.errors import confirm, show_error
 from app.qt.theme import icon
 from app.qt.widgets.controls import open_dialog
+from recon.files.disk import AlreadyExists
 
 
 def choose_path(
@@ -18,13 +21,44 @@ def choose_path(
     start: Path | str = "",
     mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
 ) -> None:
-    """`AnyFile` asks where to save, and adds the suffix of `start`. `on_chosen` is called for each path."""
+    """`on_chosen` is called for each path."""
     dialog = QFileDialog(parent, caption, str(start), kinds)
     dialog.setFileMode(mode)
-    if mode is QFileDialog.FileMode.AnyFile:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(Path(start).suffix)
     dialog.filesSelected.connect(lambda names: [on_chosen(Path(name)) for name in names])
+    open_dialog(dialog)
+
+
+def ask_and_save(
+    owner: QWidget,
+    suggested: Path,
+    formats: dict[str, str],
+    write: Callable[..., None],
+    done: Callable[[Path], object],
+) -> None:
+    """Ask for a name, then call `write(path, overwrite=...)` off the GUI thread."""
+    endings = {f"{name} (*.{ending})": ending for name, ending in formats.items()}
+    dialog = QFileDialog(owner.window(), "Save as", str(suggested.parent), ";;".join(endings))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # asked below, once the ending is known
+    dialog.selectFile(suggested.name)
+
+    def save(path: Path, overwrite: bool) -> None:
+        def fail(error: BaseException) -> None:
+            if isinstance(error, AlreadyExists):
+                confirm(
+                    owner, f"{path.name} already exists. Replace it?", "Replace", lambda: save(path, True)
+                )
+            else:
+                show_error(owner, error)
+
+        in_background(owner, lambda: write(path, overwrite=overwrite), lambda _: done(path), fail)
+
+    def chosen(name: str) -> None:
+        known = tuple(f".{ending.split('.')[-1]}" for ending in endings.values())
+        ending = endings.get(dialog.selectedNameFilter(), next(iter(endings.values())))
+        save(Path(name if name.lower().endswith(known) else f"{name}.{ending}"), False)
+
+    dialog.fileSelected.connect(chosen)
     open_dialog(dialog)
 
 

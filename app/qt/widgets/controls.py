@@ -68,7 +68,7 @@ class Label(QLabel):
             self.style().polish(self)
 
 
-class Line(Label):
+class OneLine(Label):
     """A label that never widens its panel: what does not fit is in the tooltip."""
 
     def show_text(self, text: str, role: str | None = None) -> None:

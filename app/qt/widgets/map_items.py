@@ -29,7 +29,7 @@ class MapImage(pg.GraphicsObject):  # type: ignore[misc]
         self,
         values: NDArray[Any],
         levels: tuple[float, float],
-        table: NDArray[np.uint8] | None,
+        table: NDArray[np.uint8],
         extent: QRectF,
         mosaic: bool,
     ) -> None:
@@ -38,9 +38,9 @@ class MapImage(pg.GraphicsObject):  # type: ignore[misc]
         if values.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
             values = values.astype(np.float32)
         self._bytes = cv2.addWeighted(values, gain, values, 0, -gain * levels[0], dtype=cv2.CV_8U)
-        self._table = [] if table is None else [qRgb(*colour) for colour in table.tolist()]
+        self._table = [qRgb(*colour) for colour in table.tolist()]
         # The mean of +π and −π is not 0, so a scale whose ends meet is never averaged.
-        self._cyclic = table is not None and np.allclose(table[0], table[-1], atol=16)
+        self._cyclic = np.allclose(table[0], table[-1], atol=16)
         self._extent, self._mosaic, self._drawn = extent, mosaic, None
         self.update()
 
@@ -74,8 +74,7 @@ class MapImage(pg.GraphicsObject):  # type: ignore[misc]
         whole = values[: rows * block, : columns * block]
         method = cv2.INTER_NEAREST if self._cyclic else cv2.INTER_AREA
         small = cv2.resize(whole, (columns, rows), interpolation=method)
-        layout = QImage.Format.Format_Indexed8 if self._table else QImage.Format.Format_RGB888
-        image = QImage(small.data, columns, rows, small.strides[0], layout)
+        image = QImage(small.data, columns, rows, small.strides[0], QImage.Format.Format_Indexed8)
         image.setColorTable(self._table)
         return image.convertToFormat(QImage.Format.Format_RGB32)
 
@@ -86,13 +85,11 @@ class Hatching(pg.GraphicsObject):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self._mask = QImage()
-        self.covered_share = 0.0
 
     def set_mask(self, mask: NDArray[np.bool_] | None) -> None:
         self.prepareGeometryChange()
-        self.covered_share = 0.0 if mask is None else np.count_nonzero(mask) / mask.size
         self._mask = QImage()
-        if mask is not None and self.covered_share:
+        if mask is not None and mask.any():
             alpha = np.ascontiguousarray(mask, np.uint8) * np.uint8(255)
             rows, columns = mask.shape
             self._mask = QImage(alpha.data, columns, rows, columns, QImage.Format.Format_Alpha8).copy()

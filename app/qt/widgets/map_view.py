@@ -11,10 +11,10 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
+from app.pictures import Picture
 from app.qt.theme import BACKGROUND
-from app.qt.widgets.controls import Line, button
+from app.qt.widgets.controls import OneLine, button
 from app.qt.widgets.map_items import ColourBar, Hatching, MapImage, ScaleBar
-from app.work.pictures import Picture
 
 _COLOUR_MAPS = {
     "viridis": cv2.COLORMAP_VIRIDIS,
@@ -47,7 +47,7 @@ def auto_levels(values: NDArray[Any], trusted: NDArray[np.bool_] | None = None) 
 class MapView(QWidget):
     """View coordinates are sensor pixels, with y downward. A double click fits the map to the view."""
 
-    def __init__(self, title: str = "") -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.values: NDArray[Any] | None = None
         self._trusted: NDArray[np.bool_] | None = None
@@ -69,8 +69,8 @@ class MapView(QWidget):
         self.hatching.setParentItem(self._overlay)
         self.scale_bar = ScaleBar(self.view_box, self.image)
         self.colour_bar = ColourBar()
-        self.title = Line(title)
-        self.readout = Line(role="muted")
+        self.title = OneLine()
+        self.readout = OneLine(role="muted")
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._lay_out()
@@ -100,42 +100,21 @@ class MapView(QWidget):
         layout.addWidget(self.canvas, 1)
         layout.addWidget(self.colour_bar)
 
-    def show_map(
-        self,
-        values: NDArray[Any],
-        *,
-        unit: str = "",
-        pitch_m: float | None = None,
-        colours: str = "viridis",
-        levels: tuple[float, float] | None = None,
-        trusted: NDArray[np.bool_] | None = None,
-        origin: tuple[int, int] = (0, 0),
-        binning: int = 1,
-        mosaic: bool = False,
-    ) -> None:
-        """Show (y, x) values in `unit`, or (y, x, 3) bytes.
-
-        `origin` is the x and y of the first value on the sensor. A value covers `binning` pixels a side.
-        A Bayer `mosaic` shows its single pixels only at 1:1 and when zoomed far in.
-        """
-        self.values, self._trusted, self._pitch_m = values, trusted, pitch_m
-        table = None if values.ndim == 3 else _colour_table(colours)
-        levels = levels or ((0.0, 255.0) if table is None else auto_levels(values, trusted))
-        self.colour_bar.set_scale(table, levels, unit)
+    def show_picture(self, picture: Picture, note: str = "") -> None:
+        self.set_title("  ·  ".join(filter(None, (picture.title, note))))
+        values, trusted, binning = picture.values, picture.trusted, picture.binning
+        self.values, self._trusted, self._pitch_m = values, trusted, picture.pitch_m
+        table, levels = _colour_table(picture.colours), picture.levels or auto_levels(values, trusted)
+        self.colour_bar.set_scale(table, levels, picture.unit)
         self.hatching.set_mask(None if trusted is None else ~trusted)
-        extent = QRectF(*origin, values.shape[1] * binning, values.shape[0] * binning)
-        self.image.set_image(values, levels, table, extent, mosaic)
-        self._overlay.setPos(*origin)
+        extent = QRectF(*picture.origin, values.shape[1] * binning, values.shape[0] * binning)
+        self.image.set_image(values, levels, table, extent, picture.mosaic)
+        self._overlay.setPos(*picture.origin)
         if extent != self._extent:
             self._extent = extent
             self.fit()
-        self.scale_bar.set_pitch(pitch_m)
+        self.scale_bar.set_pitch(picture.pitch_m)
         self._read_out()
-
-    def show_picture(self, picture: Picture, note: str = "") -> None:
-        fields = dict(vars(picture))
-        self.set_title("  ·  ".join(filter(None, (fields.pop("title"), note))))
-        self.show_map(**fields)
 
     def clear(self) -> None:
         self.values = self._trusted = None
@@ -197,11 +176,10 @@ class MapView(QWidget):
         if self.values is None or point is None or not extent.contains(point):
             self.readout.setText("")
             return
-        rows, columns = self.values.shape[:2]
+        rows, columns = self.values.shape
         y = min(int((point.y() - extent.y()) / extent.height() * rows), rows - 1)
         x = min(int((point.x() - extent.x()) / extent.width() * columns), columns - 1)
-        text = " ".join(f"{value:.4g}" for value in np.atleast_1d(self.values[y, x]))
-        text = f"{text} {self.colour_bar.unit}".strip()
+        text = f"{self.values[y, x]:.4g} {self.colour_bar.unit}".strip()
         if self._trusted is not None and not self._trusted[y, x]:
             text += " (untrusted)"
         scale, unit = (self._pitch_m * 1e6, "µm") if self._pitch_m else (1.0, "px")

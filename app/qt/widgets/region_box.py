@@ -3,13 +3,13 @@
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, QRectF, QSignalBlocker, Signal
 
+from app.pictures import inside
 from app.qt.theme import WARNING
 from app.qt.widgets.controls import button
 from app.qt.widgets.map_view import MapView
-from app.work.pictures import inside
 from recon.settings import Region
 
-_USUAL_SIDE_PX = 512
+_LEAST_SIDE_PX, _USUAL_SIDE_PX = 32, 512
 
 
 class RegionBox(QObject):
@@ -17,10 +17,10 @@ class RegionBox(QObject):
 
     changed = Signal(object)
 
-    def __init__(self, view: MapView, text: str, tip: str, least_px: int = 32) -> None:
+    def __init__(self, view: MapView, text: str, tip: str) -> None:
         super().__init__(view)
         self.region: Region | None = None
-        self._shape, self._least_px = (0, 0), least_px
+        self._shape = 0, 0
         self.button = button(text, self._toggle, icon_name="selection-drag", tip=tip, role="flat")
         self.button.setCheckable(True)
         self.button.setEnabled(False)
@@ -67,7 +67,7 @@ class RegionBox(QObject):
 
     def _snapped(self, x: float, y: float, width: float, height: float) -> Region:
         def along(start: float, length: float, most: int) -> tuple[int, int]:
-            whole = min(max(round(length), self._least_px), most)
+            whole = min(max(round(length), _LEAST_SIDE_PX), most)
             return min(max(round(start), 0), most - whole), whole
 
         (left, across), (top, down) = along(x, width, self._shape[1]), along(y, height, self._shape[0])

@@ -2,16 +2,8 @@
 
 import math
 
-SI_PER_UNIT = {
-    "nm": 1e-9,
-    "µm": 1e-6,
-    "mm": 1e-3,
-    "µs": 1e-6,
-    "ms": 1e-3,
-    "min": 60.0,
-    "mW": 1e-3,
-    "%": 1e-2,
-} | dict.fromkeys(("", "×", "px", "m", "s", "W", "rad", "dB", "bit"), 1.0)
+SI_PER_UNIT = {"nm": 1e-9, "µm": 1e-6, "mm": 1e-3, "ms": 1e-3, "mW": 1e-3}
+SI_PER_UNIT |= dict.fromkeys(("", "×", "px", "s", "dB", "bit"), 1.0)
 
 
 def format_length(length_m: float) -> str:

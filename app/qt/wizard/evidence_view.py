@@ -39,8 +39,7 @@ class EvidenceView(QWidget):
         for index, view in enumerate(self.views):
             view.setVisible(index < len(evidence.pictures))
         for view, picture in zip(self.views, evidence.pictures, strict=False):
-            view.set_title(picture.title)
-            view.show_map(picture.values, unit=picture.unit, colours="grey", binning=picture.binning)
+            view.show_picture(picture)
         while item := self.table.takeAt(0):
             if label := item.widget():
                 label.hide()

@@ -7,7 +7,6 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from app.calibration.colours import laser_name
 from app.calibration.session import Session
 from app.calibration.steps.magnification import set_magnification
 from app.instrument.laser import LaserOwner
@@ -16,7 +15,7 @@ from app.qt.theme import ACCENT, WARNING
 from app.qt.widgets.controls import Choice, Label, button
 from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.map_view import MapView
-from drivers.setup import TRAVEL_M
+from drivers.setup import TRAVEL_M, laser_name
 
 
 class Options(QWidget):

@@ -15,11 +15,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from app.calibration.colours import bayer_sites
 from app.calibration.evidence import Evidence
 from app.calibration.session import Session
 from app.calibration.steps import STEPS
+from app.colours import bayer_sites
 from app.instrument import Instrument
+from app.pictures import Picture
 from app.profiles import Profile
 from app.qt.bridge import in_background, newest, queued
 from app.qt.errors import describe, show_error
@@ -79,7 +80,7 @@ class CalibrationWizard(QDialog):
         self.title, self.about = Label(role="title"), Label(role="muted", wrap=True)
         self.message, self.warning = Label(wrap=True), Label(wrap=True)
         self.progress = QProgressBar()
-        self.live, self.evidence, self.summary = MapView("Live"), EvidenceView(), SummaryView()
+        self.live, self.evidence, self.summary = MapView(), EvidenceView(), SummaryView()
         self.magnification = MagnificationOptions(self.session, self.evidence.views[0], self._attempt)
         self.exposure = ExposureOptions(self.session)
         self.options: dict[str, Options] = {
@@ -205,7 +206,7 @@ class CalibrationWizard(QDialog):
             self._live_number = frame.number
             stride = max(min(frame.pixels.shape) // 1024, 1)
             cells = bayer_sites(frame.pixels, stride).mean(axis=0)
-            self.live.show_map(cells, unit="counts", colours="grey", binning=2 * stride)
+            self.live.show_picture(Picture("Live", cells, "counts", binning=2 * stride))
 
     def _start(self) -> None:
         step, session = STEPS[self.page], self.session

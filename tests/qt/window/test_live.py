@@ -68,10 +68,14 @@ def test_live_thickness_follows_the_sample_from_a_warm_start(qtbot, open_window,
     choose_method(window, "backprop")
     live = window.live
     click(live.view_buttons["thickness"])
-    wait(qtbot, lambda: len(solves) >= 2 and live.live_result)
+    wait(
+        qtbot, lambda: len(solves) >= 2 and live.views[1].title.text().startswith("Optical thickness preview")
+    )
     assert solves[0][0] is None
     assert solves[1][0] is solves[0][1]
-    assert live.views[1].title.text().endswith(f"frame {live.live_result.frame_number}")
+    assert (
+        0 < int(live.views[1].title.text().split("frame ")[1]) <= window.rig.instrument.camera.latest.number
+    )
     spread_nm = np.std(live.views[1].values)
     window.rig.instrument.bench.change(sample="empty")
     wait(qtbot, lambda: np.std(live.views[1].values) < spread_nm / 3)

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from app.work.solving import with_optics
@@ -111,9 +111,11 @@ def test_untrusted_pixels_are_hatched_and_earlier_results_stay_to_hand(qtbot, pr
     previewed.selection.reload()
     finished_result(qtbot, previewed)
     maps = previewed.maps
-    assert [view.hatching.covered_share for view in (maps.thickness, maps.phase, maps.intensity)] == [
-        0.25
-    ] * 3
+    for view in (maps.thickness, maps.phase, maps.intensity):
+        view.point_at(QPointF(60, 31.5))
+        assert "untrusted" in view.readout.text() and not view.hatching.boundingRect().isEmpty()
+        view.point_at(QPointF(60, 32.5))
+        assert "untrusted" not in view.readout.text()
     assert (maps.verdict.label.text(), maps.verdict.label.property("role")) == ("Try again.", "warning")
     choose(maps.chooser, 0)
     assert finished_result(qtbot, previewed).verdict == first.verdict

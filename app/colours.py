@@ -49,7 +49,3 @@ def responses(rig: Rig) -> NDArray[np.float64]:
 def nearest_filter(wavelength_m: float) -> int:
     """Return 0, 1 or 2 for the R, G or B filter that passes the most of this wavelength."""
     return 0 if wavelength_m > 585e-9 else 1 if wavelength_m > 500e-9 else 2
-
-
-def laser_name(wavelength_m: float) -> str:
-    return f"{wavelength_m * 1e9:.0f} nm"

@@ -1,14 +1,16 @@
 """Pictures of a hologram and of a result, in the units that the operator reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.calibration.colours import Planes, laser_name, laser_planes
+from app.colours import Planes, laser_planes
+from drivers.setup import laser_name
 from recon.capture import Capture, Pixels, is_rgb
 from recon.result import Result
+from recon.rig import Rig
 from recon.settings import Region
 
 CENTRE_PX = 512
@@ -17,18 +19,20 @@ MAPS = {"thickness": "Optical thickness", "phase": "Phase", "intensity": "Intens
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """Fields are those of `MapView.show_map`."""
-
     title: str
     values: NDArray[Any]
+    """(y, x), in `unit`."""
     unit: str = ""
     pitch_m: float | None = None
     colours: str = "grey"
     levels: tuple[float, float] | None = None
     trusted: NDArray[np.bool_] | None = None
     origin: tuple[int, int] = (0, 0)
+    """The x and y of the first value on the sensor."""
     binning: int = 1
+    """Sensor pixels to a value, along each axis."""
     mosaic: bool = False
+    """A Bayer mosaic shows its single pixels only at 1:1 and when zoomed far in."""
 
 
 def inside(region: Region | None, shape: tuple[int, int]) -> Region | None:
@@ -48,13 +52,11 @@ def raw_picture(capture: Capture) -> Picture:
     return Picture(title, pixels, unit, rig.sample_pitch_m, mosaic=bool(rig.bayer_pattern))
 
 
-def colour_pictures(capture: Capture) -> list[Picture]:
-    """Each laser's light. The background is not divided out, as that would hide the arm's own fringes."""
-    rig = capture.rig
-    planes = laser_planes(capture.frames[0].pixels, rig, capture.dark)
-    binning = capture.shape[0] // planes.shape[1]
+def laser_pictures(planes: Planes, rig: Rig, title: str = "") -> list[Picture]:
+    """Picture the `laser_planes` of a camera's frame."""
+    prefix, binning = f"{title}, " if title else "", 2 if rig.bayer_pattern else 1
     return [
-        Picture(laser_name(wavelength_m), plane, "counts", rig.sample_pitch_m, binning=binning)
+        Picture(prefix + laser_name(wavelength_m), plane, "counts", rig.sample_pitch_m, binning=binning)
         for wavelength_m, plane in zip(rig.wavelengths_m, planes, strict=True)
     ]
 
@@ -120,3 +122,9 @@ def result_picture(result: Result, name: str, wavelength: int = 0, final: bool =
             title, result.phase_rad[wavelength], "rad", pitch_m, "cyclic", (-np.pi, np.pi), trusted
         )
     return Picture(title, result.intensity[wavelength], "relative", pitch_m, trusted=trusted)
+
+
+def in_place(picture: Picture, result: Result) -> Picture:
+    """Put the picture of a region's result where that region lies on the sensor."""
+    region = result.settings.region
+    return replace(picture, origin=(region.x, region.y)) if region else picture
