@@ -11,8 +11,9 @@ from typing import Any
 from recon.capture import Capture
 from recon.errors import InputError
 from recon.files.capture_file import captures_in, is_capture_file
+from recon.files.disk import Tell
 from recon.files.images import IMAGE_SUFFIXES, read_image
-from recon.files.opening import Tell, is_one_hologram, open_capture
+from recon.files.opening import is_one_hologram, open_capture
 from recon.rig import Rig
 
 

@@ -19,8 +19,9 @@ from app.colours import laser_planes
 from recon.capture import Capture
 from recon.errors import InputError
 from recon.files.capture_file import is_capture_file
+from recon.files.disk import Tell
 from recon.files.images import IMAGE_SUFFIXES
-from recon.files.opening import Tell, open_capture
+from recon.files.opening import open_capture
 from recon.rig import Rig
 
 MOST_FILES = 2000

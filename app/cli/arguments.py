@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,7 +43,7 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 
 
 def add_device(add: Callable[..., object]) -> None:
-    add("--device", metavar="cpu|cuda", help="default: the GPU, where there is one")
+    add("--device", type=str.lower, metavar="cpu|cuda", help="default: the GPU, where there is one")
 
 
 def profile_from(args: argparse.Namespace) -> "Profile":
@@ -98,9 +99,12 @@ def capture_from(args: argparse.Namespace) -> "Capture":
 def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
     usual = Settings()
     add = parser.add_argument_group("method").add_argument
-    add("--method", choices=METHODS, default=usual.method, help="default: %(default)s")
-    add("--preset", choices=PRESETS, default=usual.preset, help="paper: didh-net or paddh as published")
-    add("--sample", choices=SAMPLES, default=usual.sample, help="what it does to light; default: %(default)s")
+    choose = partial(add, type=str.lower)
+    choose("--method", choices=METHODS, default=usual.method, help="default: %(default)s")
+    choose("--preset", choices=PRESETS, default=usual.preset, help="paper: didh-net or paddh as published")
+    choose(
+        "--sample", choices=SAMPLES, default=usual.sample, help="its effect on light; default: %(default)s"
+    )
     add("--seed", type=int, default=usual.seed, metavar="N", help="default: %(default)s")
     add_device(add)
     add("--prior", metavar="PATH", help="paddh's prior: a diffusers folder or a .pt file")
@@ -108,5 +112,7 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
+    if args.method != "paddh" and (args.prior or args.repeats != 1):
+        tell(f"--prior and --repeats are for paddh, and do nothing for {args.method}.")
     names = ("method", "preset", "sample", "seed", "device", "prior", "repeats")
     return Settings(region=region_from(args), **{name: getattr(args, name) for name in names})

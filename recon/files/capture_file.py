@@ -19,7 +19,7 @@ import numpy as np
 from recon.capture import Capture, Pixels
 from recon.errors import InputError
 from recon.files import layout
-from recon.files.disk import AnyPath, check_writable, locked, reading, write_bytes
+from recon.files.disk import AnyPath, check_writable, locked, reading, suffix_among, write_bytes
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
@@ -179,9 +179,8 @@ def write_measurements(path: AnyPath, index: int | None, measurements: Mapping[s
 def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
     if first is None or second is None:
         return first is second
-    return np.array_equal(first, second) or np.array_equal(
-        first, second, equal_nan=True
-    )  # the quick one first
+    # Allowing for NaN is several times slower, and seldom needed.
+    return np.array_equal(first, second) or np.array_equal(first, second, equal_nan=True)
 
 
 def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
@@ -202,8 +201,7 @@ def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
 
 def check_can_keep(path: AnyPath, capture: Capture, source: AnyPath, *, overwrite: bool = False) -> None:
     """Refuse before a long run what `keep_result` would refuse after it, and any change to the `source`."""
-    if not is_capture_file(path):
-        raise InputError(f"{path} cannot hold a result; give a name that ends in .h5.")
+    suffix_among(path, CAPTURE_SUFFIXES, "a result")
     adding = _stored_like(path, capture) is not None
     if not adding and Path(path).resolve() == Path(source).resolve():
         raise InputError(f"The frames in {path} are never altered; save elsewhere with --out.")

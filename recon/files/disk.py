@@ -5,13 +5,15 @@ import os
 import tempfile
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from recon.errors import DuoHoloError, InputError
 
 AnyPath = str | os.PathLike[str]
+Tell = Callable[[str], object]
+"""Takes a sentence that the operator should know, though the work goes on."""
 LOCKS = 256
 """Files share this many locks, so that a long time-lapse does not leave a lock file per frame."""
 
@@ -49,6 +51,15 @@ def locked(path: Path) -> Iterator[None]:
     key = f"{user}-{zlib.crc32(os.fsencode(os.path.normcase(path.resolve()))) % LOCKS}"
     with FileLock(Path(tempfile.gettempdir(), f"duoholo-{key}.lock"), is_singleton=True):
         yield
+
+
+def suffix_among(path: AnyPath, suffixes: Collection[str], what: str) -> str:
+    """Return the ending of a name to save under, in lower case. It must be one that can hold `what`."""
+    path = Path(path)
+    if path.suffix.lower() not in suffixes:
+        choice = "one of " * (len(suffixes) > 1) + ", ".join(suffixes)
+        raise InputError(f"{path.name} must end in {choice} to hold {what}.")
+    return path.suffix.lower()
 
 
 def check_writable(path: Path, *, overwrite: bool = False) -> None:

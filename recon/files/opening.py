@@ -1,6 +1,6 @@
 """Open a hologram and its calibration frames, or a capture file, as a `Capture`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,10 @@ from recon.capture import Capture, Frame, Pixels, is_rgb
 from recon.errors import InputError
 from recon.files.bit_depth import padded_depth, to_counts
 from recon.files.capture_file import is_capture_file, read_capture
-from recon.files.disk import AnyPath
+from recon.files.disk import AnyPath, Tell
 from recon.files.images import Image, read_image
 from recon.files.rig_file import read_rig
 from recon.rig import Rig
-
-Tell = Callable[[str], object]
 
 
 class NeedsRig(InputError):
@@ -31,17 +29,19 @@ class NeedsPage(InputError):
         self.pages = pages
 
 
-def _read_pages(path: Path, tell: Tell, image: Image | None = None) -> Pixels:
-    image = image or read_image(path)
+def _pages_of(image: Image, path: Path, tell: Tell) -> Pixels:
     if image.lossy:
         tell(f"{path.name} is a JPEG, whose lossy compression distorts fringes; prefer TIFF or PNG.")
     return image.pages
 
 
+def _one_per_wavelength(pages: Pixels, rig: Rig) -> bool:
+    return pages.ndim == 3 and len(pages) == len(rig.wavelengths_m)
+
+
 def is_one_hologram(pages: Pixels, rig: Rig) -> bool:
     """Whether the pages of an image are one frame, or one plane per wavelength, as against a stack."""
-    planes = pages.ndim == 3 and len(pages) == len(rig.wavelengths_m) and rig.bayer_pattern is None
-    return planes or len(pages) == 1
+    return len(pages) == 1 or (_one_per_wavelength(pages, rig) and rig.bayer_pattern is None)
 
 
 def _hologram(path: Path, pages: Pixels, rig: Rig, page: int | None) -> Pixels:
@@ -50,7 +50,7 @@ def _hologram(path: Path, pages: Pixels, rig: Rig, page: int | None) -> Pixels:
             raise InputError(f"{path} has no page {page}; its pages run from 1 to {len(pages)}.")
         return np.array(pages[page - 1])
     if not is_one_hologram(pages, rig):
-        planes = len(pages) == len(rig.wavelengths_m) and pages.ndim == 3
+        planes = _one_per_wavelength(pages, rig)
         other = "remove bayer_pattern if each is one wavelength" if planes else "solve all with duoholo batch"
         raise NeedsPage(
             f"{path} is a stack of {len(pages)} pages; choose one with --page, or {other}.", len(pages)
@@ -96,11 +96,13 @@ def open_capture(
         rig = read_rig(rig)
     changes: dict[str, Any] = {}
     if is_capture_file(path):
+        if page is not None:
+            raise InputError(f"{path} is a capture file, which has no pages; leave out --page.")
         capture = read_capture(path)
         rig, frames = rig or capture.rig, list(capture.frames)
         padded = "padded_bits" in capture.metadata
     else:
-        capture, pages = None, _read_pages(path, tell, image or read_image(path, variable=variable))
+        capture, pages = None, _pages_of(image or read_image(path, variable=variable), path, tell)
         if rig is None:
             raise NeedsRig(f"{path} does not say what optics recorded it; give a rig file with --rig.")
         pixels = _hologram(path, pages, rig, page)
@@ -116,7 +118,7 @@ def open_capture(
         frames = [Frame(to_counts(path, pixels, rig.bit_depth))]
 
     def counts(file: AnyPath, lit: bool = True) -> Pixels:
-        pages = _read_pages(Path(file), tell)
+        pages = _pages_of(read_image(file), Path(file), tell)
         return to_counts(Path(file), pages, rig.bit_depth, like_padded=padded, lit=lit)
 
     frames += [Frame(_hologram(Path(file), counts(file), rig, None), distance_m) for file, distance_m in also]

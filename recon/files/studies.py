@@ -1,11 +1,11 @@
 """Open a saved result with its measurements, alone or through a time-lapse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from recon.errors import InputError
 from recon.files import capture_file
-from recon.files.disk import AnyPath
+from recon.files.disk import AnyPath, Tell
 from recon.measure.plan import History, Plan
 from recon.measure.study import Study
 from recon.result import Result
@@ -41,7 +41,7 @@ def open_study(path: AnyPath, index: int = -1, plan: Plan | None = None) -> Stud
 
 
 def open_series(
-    folder: AnyPath, like: Settings, plan: Plan, tell: Callable[[str], object] = lambda note: None
+    folder: AnyPath, like: Settings, plan: Plan, tell: Tell = lambda note: None
 ) -> Iterator[Study]:
     """Yield, from each capture file in turn, the newest result of the same method and region as `like`.
 

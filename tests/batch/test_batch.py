@@ -1,7 +1,9 @@
+import os
 import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas
@@ -61,6 +63,17 @@ def test_a_folder_of_images_survives_a_bad_file_and_resumes(duoholo, tmp_path):
     tifffile.imwrite("in/a.tif", speckle(seed=9))
     assert "4 done before, 1 failed" in duoholo(line, status=1).out
     assert "1 solved, 4 done before" in duoholo(f"{line} --overwrite").out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_in_an_old_encoding_does_not_cost_the_summary(duoholo):
+    write_rig("rig.toml", MONO_RIG)
+    np.save(os.fsdecode("5µm.npy".encode("latin-1")), speckle())
+    for summary in ("a.csv", "a.xlsx"):
+        duoholo(f"batch . --rig rig.toml --method backprop --summary {summary}")
+    assert pandas.read_csv("a.csv")["hologram"].tolist() == ["5?m.npy"]
+    with ZipFile("a.xlsx") as book:
+        assert b"5?m.npy" in book.read("xl/sharedStrings.xml")
 
 
 def test_what_would_fail_every_file_is_said_once(refused, lapse, tmp_path):

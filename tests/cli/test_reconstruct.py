@@ -41,6 +41,7 @@ def test_a_hologram_becomes_a_capture_file_that_gains_results(duoholo, refused, 
     assert tifffile.imread("a.tif").shape == (2, 32, 48)
 
     assert "never altered" in refused("reconstruct a.h5 --flat h.tif --overwrite")
+    assert "has no pages" in refused("reconstruct a.h5 --page 2")
     assert "already exists" in refused("reconstruct flat.tif --rig rig.toml --out a.h5")
     duoholo(f"reconstruct h.tif --rig rig.toml {QUICK} --also h.tif -3 --out b.h5")
     assert read_capture("b.h5").distances_m == (2e-3, -3e-3)
@@ -61,6 +62,19 @@ def test_alignment_and_the_order_of_wavelengths_do_not_change_the_map(duoholo, f
         duoholo(f"reconstruct {line} --out {n}.h5")
         duoholo(f"export {n}.h5 --keep-untrusted --to {n}.tif")
         np.testing.assert_allclose(tifffile.imread(f"{n}.tif"), tifffile.imread("0.tif"), atol=0.1)
+
+
+def test_choices_may_be_typed_in_capitals_and_an_idle_option_is_named(duoholo, files):
+    printed = duoholo(
+        "reconstruct h.tif --rig rig.toml --method Backprop --device CPU --repeats 4 --out a.h5"
+    )
+    assert "do nothing for backprop" in printed.err
+    assert read_contents("a.h5").results[0].method == "backprop"
+
+
+def test_a_capture_is_not_saved_under_an_image_s_name(refused, files, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("DUOHOLO_HOME", str(tmp_path_factory.mktemp("home")))
+    assert "must end in one of .h5" in refused("capture --out h.tif --overwrite")
 
 
 @pytest.mark.parametrize(

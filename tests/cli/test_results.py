@@ -84,6 +84,9 @@ def test_a_time_lapse_is_measured_against_time(duoholo, tmp_path):
         ("export a.h5 --map phase --wavelength 532 --to a.tif", "647 nm and 485 nm only"),
         ("export a.h5 --to a.h5 --overwrite", "must end in"),
         ("export a.h5 --level plane --to a.tif", "--zone"),
+        ("export a.h5 --level none --zone 0,0,9,9 --to a.tif", "cannot go with --level none"),
+        ("export a.h5 --wavelength 485 --to a.tif", "one thickness map for all wavelengths"),
+        ("measure a.h5 --step 0,30,199,30 --out a.txt", "must end in one of .csv, .xlsx"),
         ("profile a.h5 --from 0,0 --to 500,0 --out a.csv", "outside the map"),
         ("profile a.h5 --from 3,3 --to 3,3 --out a.csv", "one pixel long"),
         ("measure a.h5", "Nothing is to be measured"),
@@ -94,6 +97,14 @@ def test_a_time_lapse_is_measured_against_time(duoholo, tmp_path):
 )
 def test_a_mistake_gets_one_sentence(refused, line, cause):
     assert cause in refused(line)
+
+
+def test_one_index_with_a_decimal_comma_is_not_taken_for_two(duoholo, capsys):
+    with pytest.raises(SystemExit):
+        duoholo("export a.h5 --map height --indices 1,5 --to a.tif")
+    assert "as in 1.5,1" in capsys.readouterr().err
+    duoholo("export a.h5 --map Height --indices 1.0,2 --to a.tif")
+    assert tifffile.imread("a.tif")[30, 100] == pytest.approx(-200)
 
 
 def test_an_export_is_replaced_only_when_asked(duoholo, refused):

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from app.profiles import Profile
     from recon.capture import Capture, Frame
 
-MOST_POSITIONS = 64
-
 
 def register(commands: "arguments.Commands") -> None:
     parser = commands.add_parser("capture", help="record a hologram", description=__doc__)
@@ -42,10 +40,12 @@ def run(args: argparse.Namespace) -> None:
     from app.calibration.conditions import conditions_of
     from app.instrument import Instrument
     from app.profiles import make_capture
-    from recon.files.disk import check_writable
+    from recon.files.capture_file import CAPTURE_SUFFIXES
+    from recon.files.disk import check_writable, suffix_among
 
     profile = arguments.profile_from(args)
     if args.out:
+        suffix_among(args.out, CAPTURE_SUFFIXES, "a capture")
         check_writable(args.out, overwrite=args.overwrite)
     if args.sample and not profile.simulated:
         raise InputError(f"--sample is for the simulated rig, and the profile {profile.name} is a real one.")
@@ -82,6 +82,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_stage(instrument: "Instrument", profile: "Profile", args: argparse.Namespace) -> None:
     """Refuse a capture whose distance would be a guess, and any target that the stage would refuse."""
+    from recon.capture import MOST_FRAMES
+
     stage, positions_mm = instrument.stage, args.position or []
     scanned = profile.calibration.focus_position_m is not None
     if stage is None:
@@ -97,8 +99,8 @@ def _check_stage(instrument: "Instrument", profile: "Profile", args: argparse.Na
         raise InputError("Homing leaves the stage at its end, so --home needs --position.")
     if not (status.homed or args.home):
         raise DeviceError("The stage is not homed, so the distance is unknown. Add --home and --position.")
-    if len(positions_mm) > MOST_POSITIONS:
-        raise InputError(f"A capture holds at most {MOST_POSITIONS} positions.")
+    if len(positions_mm) > MOST_FRAMES:
+        raise InputError(f"A capture holds at most {MOST_FRAMES} positions.")
     if len(positions_mm) > 1 and not scanned:
         raise InputError("Frames at several positions need their distances: calibrate the stage first.")
     for position_mm in positions_mm:

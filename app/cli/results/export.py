@@ -13,7 +13,12 @@ def register(commands: "arguments.Commands") -> None:
     parser = commands.add_parser("export", help="write a map or a figure", description=__doc__)
     studies.add_study_arguments(parser)
     add = parser.add_argument
-    add("--map", metavar="NAME", help="thickness (the default), height, phase, intensity or residual")
+    add(
+        "--map",
+        type=str.lower,
+        metavar="NAME",
+        help="thickness (the default), height, phase, intensity or residual",
+    )
     add("--to", "--out", type=Path, required=True, metavar="FILE")
     add("--keep-untrusted", action="store_true", help="keep untrusted pixels, which are otherwise NaN")
     add("--spread", action="store_true", help="the map's standard deviation over seeds, where there is one")
@@ -35,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         keep_untrusted=args.keep_untrusted,
         overwrite=args.overwrite,
     )
-    studies.tell_caveats(study)
+    studies.tell_caveats(study, levelled=args.map not in ("phase", "intensity"))
     if untrusted := int((~study.result.trusted).sum()):
         fate = "were kept" if args.keep_untrusted else "were left out"
         arguments.tell(f"{untrusted} of {study.result.trusted.size} pixels are untrusted, and {fate}.")

@@ -64,7 +64,7 @@ def _print_readings(study: "Study") -> None:
 
 def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
-    from recon.files.disk import check_writable
+    from recon.files.disk import check_writable, suffix_among
     from recon.files.export import tables
     from recon.files.studies import open_series, open_study, read_history, write_history
 
@@ -82,6 +82,7 @@ def run(args: argparse.Namespace) -> None:
     for measurement in study.plan.measurements[len(history.plan.measurements) :]:
         study.measure(measurement)  # a new one that cannot be made stops the command
     if args.out:
+        suffix_among(args.out, tables.TABLE_SUFFIXES, "a table")
         check_writable(args.out, overwrite=args.overwrite)
 
     def printed(one: "Study") -> "Study":

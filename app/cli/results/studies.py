@@ -1,6 +1,7 @@
 """Arguments of the commands that work on a saved result."""
 
 import argparse
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,15 +14,29 @@ if TYPE_CHECKING:
     from recon.measure.study import Study
 
 
+def _indices(text: str) -> tuple[float, float]:
+    if re.fullmatch(r"1,[2-9]\d*", text):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} reads as one index with a decimal comma; give both, as in {text.replace(',', '.')},1"
+        )
+    sample, medium = numbers("SAMPLE,MEDIUM")["type"](text)
+    return sample, medium
+
+
 def add_study_arguments(parser: argparse.ArgumentParser, what: str = "a capture file") -> None:
     parser.add_argument("capture", type=Path, metavar="RESULT.h5", help=what)
     parser.add_argument("--result", type=int, metavar="N", help="counted from 1; default: the newest")
     add = parser.add_argument_group(
         "levelling and indices", "By default, those saved with the result."
     ).add_argument
-    add("--level", metavar="FORM", help="offset, plane, quadratic, cubic, quartic or none")
+    add("--level", type=str.lower, metavar="FORM", help="offset, plane, quadratic, cubic, quartic or none")
     add("--zone", action="append", **numbers("X,Y,W,H", int), help="flat ground to level on; may be repeated")
-    add("--indices", **numbers("SAMPLE,MEDIUM"), help="both refractive indices, which give heights")
+    add(
+        "--indices",
+        type=_indices,
+        metavar="SAMPLE,MEDIUM",
+        help="both refractive indices, which give heights",
+    )
 
 
 def result_index(args: argparse.Namespace) -> int:
@@ -36,6 +51,8 @@ def plan_from(args: argparse.Namespace, saved: "Plan") -> "Plan":
 
     levelling, material = saved.levelling, saved.material
     if args.level == "none":
+        if args.zone:
+            raise InputError("--zone marks ground to level on, so it cannot go with --level none.")
         levelling = Levelling()
     elif args.level or args.zone:
         zones = tuple(Zone(*zone) for zone in args.zone or ()) or levelling.zones
@@ -54,11 +71,11 @@ def study_from(args: argparse.Namespace) -> "Study":
     return study.with_plan(plan_from(args, study.plan))
 
 
-def tell_caveats(study: "Study") -> None:
+def tell_caveats(study: "Study", *, levelled: bool = True) -> None:
     """Say what the numbers just written rest on, where that is not plain from the command."""
     from recon.measure.study import PREVIEW_WARNING
 
     if not study.result.quantitative:
         tell(PREVIEW_WARNING)
-    if zones := study.plan.levelling.zones:
+    if levelled and (zones := study.plan.levelling.zones):
         tell(f"Thickness was levelled ({study.plan.levelling.form}, zones: {len(zones)}).")

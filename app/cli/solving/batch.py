@@ -42,8 +42,7 @@ def run(args: argparse.Namespace) -> int:
     from app.batch import workers
     from app.batch.jobs import Batch
     from app.batch.run import Outcome, run_batch
-    from recon.files.disk import check_writable
-    from recon.files.export import suffix_among
+    from recon.files.disk import check_writable, suffix_among
     from recon.files.export.tables import TABLE_SUFFIXES, Table, write_table
     from recon.files.rig_file import read_rig
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from recon.errors import InputError
-from recon.files.disk import AnyPath, writing
-from recon.files.export import suffix_among
+from recon.files.disk import AnyPath, suffix_among, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_map_figure
 from recon.measure.layers import Layer, layer
 from recon.measure.study import Study
@@ -120,8 +119,12 @@ def export_map(
     overwrite: bool = False,
 ) -> None:
     """Write one map, as data or as a figure. By default it is the thickness, or for X3P the height."""
-    suffix = suffix_among(Path(path), MAP_SUFFIXES, "a map")
+    suffix = suffix_among(path, MAP_SUFFIXES, "a map")
     name = name or ("height" if suffix == ".x3p" else "thickness")
+    if wavelength_m is not None and name in ("thickness", "height", "residual"):
+        raise InputError(
+            f"There is one {name} map for all wavelengths; only phase and intensity have one each."
+        )
     shown = layer(study, name, wavelength_m=wavelength_m, spread=spread, keep_untrusted=keep_untrusted)
     with writing(path, overwrite=overwrite) as scratch:
         _WRITERS[suffix](scratch, study, shown)

@@ -2,11 +2,10 @@
 
 import itertools
 import textwrap
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from recon.files.disk import AnyPath, writing
-from recon.files.export import figures, suffix_among
+from recon.files.disk import AnyPath, suffix_among, writing
+from recon.files.export import figures
 from recon.measure.layers import layer
 from recon.measure.plan import Measurement
 from recon.measure.shapes import Line
@@ -59,7 +58,7 @@ def _text_columns(study: Study) -> list[list[str]]:
 
 
 def export_report(study: Study, path: AnyPath, *, overwrite: bool = False) -> None:
-    suffix_among(Path(path), [".pdf"], "a report")
+    suffix_among(path, [".pdf"], "a report")
     coloured = list(zip(study.plan.measurements, itertools.cycle(_COLOURS)))
     lines = [(one.shape, colour) for one, colour in coloured if isinstance(one.shape, Line)]
     with (

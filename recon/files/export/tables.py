@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recon.errors import InputError
-from recon.files.disk import AnyPath, write_bytes, writing
-from recon.files.export import suffix_among
+from recon.files.disk import AnyPath, suffix_among, write_bytes, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_profile_figure
 from recon.measure.kinds.profile import line_profile
 from recon.measure.shapes import Line
@@ -28,10 +27,15 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
 
+def _encodable(text: str) -> str:
+    """On Linux a file's name may hold bytes that are no characters; each becomes a question mark."""
+    return text.encode(errors="replace").decode()
+
+
 def _csv_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         # The apostrophe stops a spreadsheet from running the text as a formula.
-        return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + _encodable(cell)
     return "" if cell is None else f"{cell:.9g}"
 
 
@@ -56,7 +60,7 @@ def _xlsx(tables: Sequence[Table]) -> bytes:
             for row, cells in enumerate(table.rows, 1):
                 for column, cell in enumerate(cells):
                     if isinstance(cell, str):  # the writer would take "<r>…</r>" for its own markup
-                        sheet.write_string(row, column, cell + " " * cell.endswith("</r>"))
+                        sheet.write_string(row, column, _encodable(cell) + " " * cell.endswith("</r>"))
                     elif cell is not None and math.isfinite(cell):
                         sheet.write_number(row, column, cell)
     return content.getvalue()
@@ -64,7 +68,7 @@ def _xlsx(tables: Sequence[Table]) -> bytes:
 
 def write_table(path: AnyPath, table: Table, *more_sheets: Table, overwrite: bool = False) -> None:
     """A CSV file holds the first table only."""
-    is_csv = suffix_among(Path(path), TABLE_SUFFIXES, "a table") == ".csv"
+    is_csv = suffix_among(path, TABLE_SUFFIXES, "a table") == ".csv"
     write_bytes(path, _csv(table) if is_csv else _xlsx([table, *more_sheets]), overwrite=overwrite)
 
 
