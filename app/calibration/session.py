@@ -75,14 +75,10 @@ class Session:
 
     def set_geometry(self, *, has_arm: bool) -> None:
         """A new arm is taken to be as bright as the object's until the background step measures it."""
-        rig, old = self.profile.rig, self.profile.calibration
+        rig = self.profile.rig
         if has_arm != rig.has_arm:
-            rig = replace(rig, reference_ratio=(1.0,) * len(rig.wavelengths_m) if has_arm else ())
-            steps = {
-                name: found for name, found in old.steps.items() if name not in ("exposure", "background")
-            }
-            calibration = replace(old, flat=None, background=None, steps=steps)
-            self.profile = replace(self.profile, rig=rig, calibration=calibration)
+            ratios = (1.0,) * len(rig.wavelengths_m) if has_arm else ()
+            self.profile = self.profile.with_rig(replace(rig, reference_ratio=ratios))
 
     def check(self) -> None:
         if self.stopping.is_set():

@@ -220,5 +220,5 @@ class Owner(ABC, Generic[D]):
 
     def _set_health(self, state: State, message: str) -> None:
         self.health = Health(self.health.name, state, message)
-        log.info("%s: %s. %s", self.health.name, state.value, message)
+        log.info("%s: %s", self.health.name, message)
         self._notify()

@@ -47,6 +47,14 @@ class Profile:
         pattern = conditions.bayer_pattern and (self.rig.bayer_pattern or conditions.bayer_pattern)
         return replace(self.rig, bit_depth=conditions.bit_depth, bayer_pattern=pattern)
 
+    def with_rig(self, rig: Rig) -> "Profile":
+        """Take changed optics, and drop the background if an arm or a laser has come or gone."""
+        old = self.calibration
+        if (rig.has_arm, len(rig.wavelengths_m)) == (self.rig.has_arm, len(self.rig.wavelengths_m)):
+            return replace(self, rig=rig)
+        steps = {name: found for name, found in old.steps.items() if name not in ("exposure", "background")}
+        return replace(self, rig=rig, calibration=replace(old, flat=None, background=None, steps=steps))
+
     def with_devices(self, devices: Devices) -> "Profile":
         """Take changed devices, and drop what was calibrated for a camera or stage that has gone.
 

@@ -12,6 +12,7 @@ from recon.errors import DuoHoloError
 
 _log = logging.getLogger(__name__)
 _MOST_OPEN_ERRORS = 3
+_EXPECTED = DuoHoloError, OSError, MemoryError
 
 
 class ErrorDialog(QMessageBox):
@@ -29,9 +30,16 @@ def describe(error: BaseException) -> str:
     return "DuoHolo met an unexpected error. Captures and results that were saved are safe."
 
 
+def explain(parent: QWidget, error: BaseException) -> str:
+    """Return the sentence for a panel to show in place. An unexpected error also gets its dialog."""
+    if not isinstance(error, _EXPECTED):
+        show_error(parent, error)
+    return describe(error)
+
+
 def show_error(parent: QWidget | None, error: BaseException) -> None:
     """Log an error and show it, unless the same message is on the screen already."""
-    expected = isinstance(error, DuoHoloError | OSError | MemoryError)
+    expected = isinstance(error, _EXPECTED)
     text = describe(error)
     _log.error("%s", text, exc_info=None if isinstance(error, DuoHoloError) else error)
     shown = [w.text() for w in QApplication.topLevelWidgets() if isinstance(w, ErrorDialog) and w.isVisible()]

@@ -116,7 +116,7 @@ class MainWindow(QMainWindow):
 
     def reconstruct(self) -> None:
         """Add a result to the capture on the screen, or to every frame of the time-lapse."""
-        if (opened := self.selection.opened) and not self.selection.loading:
+        if (opened := self.selection.opened) and opened.entry == self.selection.entry:
             settings = replace(self.method.settings(), region=self.selection.region)
             self.runs.start(opened.entry, settings, self.selection.other_optics)
             self.maps.follow_progress()

@@ -99,6 +99,11 @@ class Opened:
     result: Result | None
     series: Series | None
 
+    @property
+    def caution(self) -> str:
+        """What was stale about the calibration when the frame was taken."""
+        return " ".join(self.capture.metadata.get("calibration", {}).get("stale", []))
+
 
 def open_entry(entry: Path, frame: int = 0, index: int | None = None) -> Opened:
     """Read a capture file or one frame of a time-lapse, with that result or else the newest."""

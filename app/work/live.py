@@ -1,6 +1,5 @@
 """The faster of the two live speeds: a thread that pictures the newest frame and drops the rest."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
@@ -13,10 +12,8 @@ from app.colours import laser_planes
 from app.pictures import Picture, Refocuser
 from app.work.station import Station
 from recon.capture import Capture
-from recon.errors import DuoHoloError
 from recon.settings import Region
 
-_log = logging.getLogger(__name__)
 _METER_INTERVAL_S = 0.2
 
 
@@ -55,7 +52,6 @@ class LiveFeed:
         self._on_update, self._on_error = on_update, on_error
         self._request: Request | None = None
         self._changed = threading.Condition()
-        self._failed: Request | None = None
         self._closed = False
         self._refocuser: tuple[object, Refocuser] | None = None
         self._meters: tuple[float, Meters | None] = (0.0, None)
@@ -83,7 +79,7 @@ class LiveFeed:
                 continue
             try:
                 capture = request.station.newest(number if request is served else None)
-            except DuoHoloError as error:
+            except Exception as error:
                 self._on_error(error)
                 time.sleep(_METER_INTERVAL_S)
                 continue
@@ -98,9 +94,6 @@ class LiveFeed:
             meters = self._read_meters(capture, region)
             return Update(request, capture, self._pictures(request, capture, region), meters)
         except Exception as error:
-            if request is not self._failed:
-                self._failed = request
-                _log.warning("The live view fell back to the raw frame", exc_info=error)
             return Update(request, capture, [pictures.raw_picture(capture)], meters, error)
 
     def _read_meters(self, capture: Capture, region: Region | None) -> Meters | None:

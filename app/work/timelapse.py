@@ -34,7 +34,8 @@ def bytes_needed(plan: Plan, like: Capture) -> int:
 
 
 def bytes_free(folder: Path) -> int:
-    return shutil.disk_usage(next(path for path in (folder, *folder.parents) if path.exists())).free
+    """Zero for a drive that is not there."""
+    return next((shutil.disk_usage(path).free for path in (folder, *folder.parents) if path.exists()), 0)
 
 
 def record(

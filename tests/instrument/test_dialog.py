@@ -94,3 +94,11 @@ def test_another_camera_does_not_inherit_the_last_one_s_region(qtbot):
     dialog.camera_form.driver.set_value("genicam")
     click(dialog.ok)
     assert dialog.devices().camera == CameraSetup("genicam", "41", bit_depth=10)
+
+
+def test_a_mistyped_limit_keeps_the_dialog_open(qtbot):
+    dialog = shown(qtbot, REAL)
+    type_into(dialog.stage_form.high, "155")
+    click(dialog.ok)
+    assert dialog.isVisible()
+    assert "could not be read" in dialog.message.text()

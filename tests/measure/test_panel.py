@@ -57,9 +57,12 @@ class Bench:
         click(button)
         self.settle()
 
+    def texts(self):
+        return {name.text(): value.text() for name, value in self.panel.readout.rows if not name.isHidden()}
+
     def shown(self, name):
         self.settle()
-        return float(self.panel.readout.texts()[name].split()[0])
+        return float(self.texts()[name].split()[0])
 
     def drag(self, canvas, box, start, end):
         """Between two points of a view box."""
@@ -114,7 +117,7 @@ def test_a_step_is_measured_saved_undone_and_found_again(bench):
     assert panel.plot.isVisible()
     type_into(panel.material.sample, "1.5")
     bench.settle()
-    assert "Step (height)" not in panel.readout.texts()
+    assert "Step (height)" not in bench.texts()
     type_into(panel.material.medium, "1.5")
     assert "equal" in panel.material.problem.text()
     type_into(panel.material.medium, "1")

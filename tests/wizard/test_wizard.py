@@ -139,6 +139,15 @@ def test_a_refused_scan_shows_its_curve_and_can_be_tried_again(qtbot, open_wizar
     assert "The focus is at 7.4" in wizard.message.text()
 
 
+@pytest.mark.parametrize(("page", "field"), [("scan", "end"), ("distance", "distance")])
+def test_a_mistyped_entry_does_not_send_the_stage_to_the_value_before_it(open_wizard, page, field):
+    wizard, _ = open_wizard(calibrated_profile(), page=page)
+    type_into(getattr(wizard.options[page], field), "1o")
+    click(wizard.start_button)
+    assert not wizard.busy
+    assert "could not be read" in wizard.message.text()
+
+
 def test_stop_ends_the_scan_and_leaves_the_wizard_open(qtbot, open_wizard):
     wizard, instrument = open_wizard(calibrated_profile(stage_speedup=0.01), page="scan")
     click(wizard.start_button)

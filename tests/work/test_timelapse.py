@@ -1,5 +1,6 @@
 import threading
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from app.work import timelapse
 from app.work.day import entries_in
 from app.work.series import Plan, read_series
 from app.work.solving import Reconstruction
+from app.work.timelapse import bytes_free
 from drivers.errors import DeviceLost
 from drivers.simulated import simulate_capture
 from recon.errors import DuoHoloError
@@ -88,3 +90,10 @@ def test_a_cancelled_reconstruction_of_a_time_lapse_goes_on_where_it_was(camera,
     fractions = [progress.fraction for progress in work.steps(lambda: False)]
     assert (fractions == sorted(fractions), fractions.count(1)) == (True, 1)
     assert [len(read_contents(path).results) for path in series.frames] == [1] * 4
+
+
+def test_a_drive_that_is_not_there_has_no_space(tmp_path, monkeypatch):
+    assert bytes_free(tmp_path / "not" / "yet") > 0
+    with monkeypatch.context() as patched:
+        patched.setattr(Path, "exists", lambda _: False)
+        assert bytes_free(tmp_path) == 0

@@ -7,7 +7,9 @@ from PySide6.QtWidgets import QDialog, QGridLayout, QRadioButton, QStackedWidget
 from app.qt.bridge import in_background
 from app.qt.devices.real_forms import CameraForm, LaserForm, StageForm
 from app.qt.devices.simulated_form import SimulatedForm
+from app.qt.errors import explain
 from app.qt.widgets.controls import Label, button, column, row, scrolled
+from app.qt.widgets.fields import require_typing
 from drivers.discover import Discovery, discover
 from drivers.setup import CameraSetup, Devices
 from recon.errors import InputError
@@ -70,6 +72,7 @@ class DeviceDialog(QDialog):
 
     def accept(self) -> None:
         try:
+            require_typing(self._pages.currentWidget())
             self._devices = (
                 self._real_devices() if self.use_real.isChecked() else self.simulated_form.devices()
             )
@@ -106,4 +109,4 @@ class DeviceDialog(QDialog):
 
     def _failed(self, error: BaseException) -> None:
         self.search.setEnabled(True)
-        self.message.show_text(f"The search failed: {error}", "danger")
+        self.message.show_text(f"The search failed. {explain(self, error)}", "danger")

@@ -7,11 +7,11 @@ from typing import Generic, TypeVar
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.qt.widgets.choosing import PathField
-from app.qt.widgets.controls import Choice, Section, row
+from app.qt.widgets.controls import Choice, Label, Section, row
 from app.qt.widgets.fields import QuantityField
 from drivers.discover import Found
 from drivers.obis.laser import MOST_HEADS
-from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, CameraSetup, LaserSetup, StageSetup
+from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, CameraSetup, LaserSetup, StageSetup, laser_name
 
 S = TypeVar("S", CameraSetup, StageSetup, LaserSetup)
 BY_HAND = ""
@@ -26,8 +26,8 @@ def _text_field(text: str, blank: str) -> QLineEdit:
 class _DeviceForm(Section, Generic[S]):
     """A driver, the devices that a search found, and a serial number."""
 
-    def __init__(self, title: str, drivers: dict[str, str], driver: str, serial: str) -> None:
-        super().__init__(title)
+    def __init__(self, title: str, drivers: dict[str, str], driver: str, serial: str, name: str = "") -> None:
+        super().__init__(title, Label(name, "heading"))
         self.driver = Choice(drivers)
         self.driver.set_value(driver)
         self.found: Choice[S | None] = Choice({None: ""})
@@ -155,8 +155,8 @@ class StageForm(_DeviceForm[StageSetup]):
 class LaserForm(_DeviceForm[LaserSetup]):
     def __init__(self, wavelength_m: float, setup: LaserSetup | None) -> None:
         drivers = {BY_HAND: "Switched by hand", "obis": "Coherent OBIS"}
-        title = f"Laser at {wavelength_m * 1e9:.0f} nm"
-        super().__init__(title, drivers, setup.driver if setup else BY_HAND, setup.serial if setup else "")
+        driver, serial = (setup.driver, setup.serial) if setup else (BY_HAND, "")
+        super().__init__("Laser", drivers, driver, serial, laser_name(wavelength_m))
         self.wavelength_m = wavelength_m
         self._setup = setup = setup or LaserSetup(wavelength_m, "obis")
         self.port = _text_field("", "found by wavelength")

@@ -83,7 +83,7 @@ class RigChooser(QWidget):
 
     def _ask_for_optics(self, profile: Profile, then: Callable[[Profile], object]) -> None:
         dialog = OpticsDialog(self, f"Optics of {profile.name}", profile.rig)
-        dialog.accepted.connect(lambda: then(replace(profile, rig=dialog.rig())))
+        dialog.accepted.connect(lambda: then(profile.with_rig(dialog.rig())))
         open_dialog(dialog)
 
     def _edit_devices(self) -> None:

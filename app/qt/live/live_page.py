@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
 
 from app.pictures import in_place, result_picture
 from app.qt.bridge import newest, queued
-from app.qt.errors import describe
+from app.qt.errors import describe, explain
 from app.qt.live.meters import MeterStrip
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import WARNING
@@ -61,9 +61,7 @@ class LivePage(QWidget):
         self._hairs = [pg.InfiniteLine(angle=angle, pen=WARNING) for _ in self.views for angle in (0, 90)]
         self._lay_out()
 
-        self._feed = LiveFeed(
-            newest(self, self._show), newest(self, lambda error: self._notify(describe(error)))
-        )
+        self._feed = LiveFeed(newest(self, self._show), newest(self, self._show_problem))
         self.region_box.changed.connect(self.refresh)
         self.region_box.button.clicked.connect(self._reveal_region)
         self.focus.moved.connect(self._refocus)
@@ -169,6 +167,13 @@ class LivePage(QWidget):
         if text != self.notice.text():
             self.notice.show_text(text, "warning")
 
+    def _show_problem(self, error: Exception | None) -> None:
+        """One that comes with every frame is told once."""
+        if error is None:
+            self._notify("")
+        elif describe(error) != self.notice.text():
+            self._notify(explain(self, error))
+
     def _show(self, update: Update) -> None:
         if (update.request.view, update.request.station) != (self._view, self._rig.station):
             return
@@ -182,7 +187,7 @@ class LivePage(QWidget):
             hair.setPos(self.views[0].image.boundingRect().center())
         self.meters.show_meters(update.meters)
         self.focus.show_distance(capture.distances_m[0] + self._offset_m, capture.distances_m[0])
-        self._notify(describe(update.problem) if update.problem else "")
+        self._show_problem(update.problem)
         self._follow_rig()
 
     def _show_result(self, live: LiveResult) -> None:
@@ -193,7 +198,7 @@ class LivePage(QWidget):
 
     def _show_failure(self, error: Exception) -> None:
         self.views[1].set_title("Optical thickness  ·  stopped")
-        self.verdict.say(describe(error), "danger")
+        self.verdict.say(explain(self, error), "danger")
 
     def _refocus(self, distance_m: float) -> None:
         if self.capture:

@@ -53,7 +53,8 @@ def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:
 
 class ExportSection(Section):
     def __init__(self, desk: Desk) -> None:
-        super().__init__("Export")
+        self.status = OneLine(role="good")
+        super().__init__("Export", self.status)
         self._desk = desk
         self._line: Line | None = None
         self._folder: Path | None = None
@@ -64,7 +65,6 @@ class ExportSection(Section):
         self.profiles = self._buttons(self._export_profile, CSV=CSV, Excel=EXCEL, Figure=_FIGURE)
         self.tables = self._buttons(self._export_table, CSV=CSV, Excel=EXCEL)
         self.tables["Report"] = button("Report", self._export_report, tip="One page of PDF")
-        self.status = OneLine(role="good")
         maps = list(self.maps.values())
         self.form.addRow("Map", self.map)
         self.form.addRow("", row(*maps[:2]))
@@ -72,7 +72,6 @@ class ExportSection(Section):
         self.form.addRow("", self.keep_untrusted)
         self.form.addRow("Profile", row(*self.profiles.values(), spacing=4))
         self.form.addRow("Table", row(*self.tables.values(), spacing=4))
-        self.form.addRow(self.status)
         self.map.currentIndexChanged.connect(self._enable)
 
     @staticmethod

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from app.qt.measure.desk import Desk
-from app.qt.widgets.controls import Choice, Label, OneLine, Section, button, row
+from app.qt.widgets.controls import Choice, Label, Section, button, row
 from app.qt.widgets.fields import QuantityField
 from recon.errors import InputError
 from recon.measure.levelling import ORDERS, Levelling
@@ -23,31 +23,33 @@ class Readout(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._rows: list[tuple[QWidget, OneLine, Label]] = []
+        self.rows: list[tuple[Label, Label]] = []
         self.remark = Label(wrap=True)
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
-        self._layout.setSpacing(2)
-        self._layout.addWidget(self.remark)
+        self._grid = QGridLayout()
+        self._grid.setColumnStretch(0, 1)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addLayout(self._grid)
+        layout.addWidget(self.remark)
 
     def show_reading(self, reading: Reading | None, quantitative: bool) -> None:
         self.setVisible(reading is not None)
         reading = reading or Reading(())
-        while len(self._rows) < len(reading.quantities):
-            name, value = OneLine(), Label()
+        for index in range(len(self.rows), len(reading.quantities)):
+            name, value = Label(role="muted", wrap=True), Label()
             value.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-            self._rows.append((row(name, None, value), name, value))
-            self._layout.insertWidget(len(self._rows) - 1, self._rows[-1][0])
-        for index, (both, _, _) in enumerate(self._rows):
-            both.setVisible(index < len(reading.quantities))
-        for (_, name, value), quantity in zip(self._rows, reading.quantities, strict=False):
-            name.show_text(quantity.name[0].upper() + quantity.name[1:], "muted")
+            self._grid.addWidget(name, index, 0)
+            self._grid.addWidget(value, index, 1, Qt.AlignmentFlag.AlignRight)
+            self.rows.append((name, value))
+        for index, labels in enumerate(self.rows):
+            for label in labels:
+                label.setVisible(index < len(reading.quantities))
+        for (name, value), quantity in zip(self.rows, reading.quantities, strict=False):
+            name.setText(quantity.name[0].upper() + quantity.name[1:])
             value.setText(str(quantity))
         sound = quantitative and reading.quantities and not reading.left_out
         self.remark.show_text(reading.remark, "muted" if sound else "warning")
-
-    def texts(self) -> dict[str, str]:
-        return {name.text(): value.text() for both, name, value in self._rows if not both.isHidden()}
 
 
 class LevellingSection(Section):

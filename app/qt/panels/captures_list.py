@@ -9,7 +9,7 @@ from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit, QVBoxLayout, QWidget
 
 from app.qt.bridge import watch
-from app.qt.errors import describe
+from app.qt.errors import explain
 from app.qt.state.selection import Selection
 from app.qt.theme import MUTED, icon
 from app.qt.widgets.controls import Choice, Label, plain_tip, row
@@ -122,14 +122,16 @@ class CapturesList(QWidget):
     def _label(self, entry: Path) -> None:
         summary = self._summaries[entry]
         clock = f"{summary.time.astimezone():%H:%M:%S}  ·  " if summary.time else ""
-        name = entry_name(entry) + "  ·  simulated" * summary.simulated
-        self._items[entry].setText(f"{name}\n{clock}{summary.holds}\n{' '.join(summary.notes[:200].split())}")
+        remarks = "  ·  ".join(
+            filter(None, ["simulated" * summary.simulated, " ".join(summary.notes[:200].split())])
+        )
+        self._items[entry].setText(f"{entry_name(entry)}\n{clock}{summary.holds}\n{remarks}")
         self._items[entry].setToolTip(plain_tip(f"{entry}\n{summary.notes[:2000]}".strip()))
 
     def _mark_unreadable(self, entry: Path, error: BaseException) -> None:
         if item := self._items.get(entry):
             item.setIcon(icon("alert-outline", MUTED))
-            item.setToolTip(plain_tip(describe(error)))
+            item.setToolTip(plain_tip(explain(self, error)))
 
     def _pick(self, item: QListWidgetItem | None) -> None:
         if item:

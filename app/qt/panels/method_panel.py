@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QTimer, Signal
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.qt.bridge import watch
-from app.qt.errors import describe
+from app.qt.errors import explain
 from app.qt.state.preferences import Preferences
 from app.qt.state.runs import METHOD_NAMES
 from app.qt.state.selection import Selection
@@ -145,5 +145,5 @@ class MethodPanel(QWidget):
             self,
             self._jobs.call(lambda: count * estimate_seconds(with_optics(opened.capture, optics), settings)),
             lambda seconds: say(f"About {format_duration(seconds)} on this computer.", "muted"),
-            lambda error: say(describe(error), "danger"),
+            lambda error: say(explain(self, error), "danger"),
         )

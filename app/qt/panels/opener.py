@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from app.qt.bridge import in_background
-from app.qt.errors import describe, show_error
+from app.qt.errors import explain, show_error
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.state.preferences import Preferences
 from app.qt.widgets.choosing import PathField, choose_path
@@ -85,7 +85,7 @@ class ImageDialog(OpticsDialog):
 
     def _refuse(self, error: BaseException) -> None:
         self.ok.setEnabled(True)
-        self.message.setText(describe(error))
+        self.message.setText(explain(self, error))
         if isinstance(error, NeedsPage):
             self.recording.setRowVisible(self.page, True)
             self.page.set_limits(1, error.pages)

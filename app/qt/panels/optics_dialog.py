@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import Choice, Label, Section, button, row
-from app.qt.widgets.fields import QuantityField, accept_typing
+from app.qt.widgets.fields import QuantityField, require_typing
 from recon.errors import InputError
 from recon.files.rig_file import read_rig
 from recon.rig import BAYER_PATTERNS, Rig
@@ -138,10 +138,7 @@ class OpticsDialog(QDialog):
 
     def accept(self) -> None:
         try:
-            if not accept_typing(*self.findChildren(QuantityField)):
-                raise InputError(
-                    "A value could not be read, and the one before it is back. Check the fields."
-                )
+            require_typing(self)
             self.use(self.rig())
         except InputError as error:
             self.message.setText(str(error))

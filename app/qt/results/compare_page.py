@@ -24,7 +24,7 @@ class Side(QWidget):
         self.chooser: Choice[int] = Choice({})
         self.view = MapView()
         self.verdict = Verdict()
-        self.verdict.setFixedHeight(84)
+        self.verdict.setFixedHeight(100)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -75,14 +75,15 @@ class ComparePage(QWidget):
                 self._load(side)
 
     def _load(self, side: Side) -> None:
-        if (listed := self._listed) is None:
+        listed, opened = self._listed, self._selection.opened
+        if listed is None or opened is None:
             return
         index = side.chooser.value()
 
         def take(result: Result) -> None:
             if listed == self._listed and index == side.chooser.value():
                 side.result = result
-                side.verdict.judge(result)
+                side.verdict.judge(result, opened.caution)
                 self._draw()
 
         in_background(self, lambda: read_result(listed[0], index), take)

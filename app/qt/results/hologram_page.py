@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.pictures import Picture, Refocuser, raw_picture
 from app.qt.bridge import watch
-from app.qt.errors import describe
+from app.qt.errors import explain
 from app.qt.state.selection import Selection
 from app.qt.widgets.controls import Choice, OneLine, row
 from app.qt.widgets.focus_bar import FocusBar
@@ -91,7 +91,7 @@ class HologramPage(QWidget):
             self,
             self._pending,
             lambda pictures: self._show(pictures, opened, optics),
-            lambda error: self.verdict.say(describe(error), "danger"),
+            lambda error: self.verdict.say(explain(self, error), "danger"),
         )
 
     def _refocus(self, capture: Capture, optics: Rig, region: Region | None) -> list[Picture]:

@@ -155,8 +155,7 @@ class MapsPage(QWidget):
                 self.verdict.say("The picture so far. Its numbers are not final.")
                 self.details.show_text("", "muted")
             else:
-                stale = opened.capture.metadata.get("calibration", {}).get("stale", [])
-                self.verdict.judge(result, " ".join(stale))
+                self.verdict.judge(result, opened.caution)
                 self.details.show_text(_details(result, opened.capture.simulated), "muted")
         self.measurable.emit(opened if result and key >= 0 else None)
 

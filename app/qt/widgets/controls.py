@@ -132,15 +132,16 @@ class _Form(QFormLayout):
 
 
 class Section(QWidget):
-    """A titled block of a side panel."""
+    """A titled block of a side panel. `beside` follows the title, which is set in capitals."""
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, beside: QWidget | None = None) -> None:
         super().__init__()
         self.form: QFormLayout = _Form(self)
         self.form.setContentsMargins(10, 8, 10, 4)
         self.form.setVerticalSpacing(5)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        self.form.addRow(Label(title.upper(), "heading"))
+        heading = Label(title.upper(), "heading")
+        self.form.addRow(row(heading, beside, None) if beside else heading)
 
 
 def row(*widgets: QWidget | None, margin: int = 0, spacing: int = 6) -> QWidget:

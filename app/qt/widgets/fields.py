@@ -2,9 +2,10 @@
 
 from PySide6.QtCore import QLocale, QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QValidator, QWheelEvent
-from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QToolTip
+from PySide6.QtWidgets import QDoubleSpinBox, QSizePolicy, QToolTip, QWidget
 
 from app.qt.widgets.units import SI_PER_UNIT
+from recon.errors import InputError
 
 
 class QuantityField(QDoubleSpinBox):
@@ -140,3 +141,9 @@ def accept_typing(*fields: QuantityField) -> bool:
     """Whether every one of the fields holds what was typed into it."""
     refused = [field for field in fields if not field.accept_typing()]
     return not refused
+
+
+def require_typing(form: QWidget) -> None:
+    """Refuse to act on a form in which an entry was refused, as that would use the value before it."""
+    if not accept_typing(*form.findChildren(QuantityField)):
+        raise InputError("A value could not be read, and the one before it is back. Check the fields.")

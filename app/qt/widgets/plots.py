@@ -22,6 +22,6 @@ class Plot(pg.PlotWidget):  # type: ignore[misc]
 
     def curve(self, colour: str, name: str | None = None, points: bool = False) -> pg.PlotDataItem:
         if name:
-            self.addLegend(offset=(-8, 4))
+            self.addLegend(offset=(-8, -24))
         marks = {"symbol": "o", "symbolSize": 5, "symbolBrush": colour, "symbolPen": None} if points else {}
         return self.plot(pen=pg.mkPen(colour), name=name, connect="finite", **marks)

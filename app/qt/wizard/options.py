@@ -13,7 +13,7 @@ from app.instrument.laser import LaserOwner
 from app.qt.bridge import watch
 from app.qt.theme import ACCENT, WARNING
 from app.qt.widgets.controls import Choice, Label, button
-from app.qt.widgets.fields import QuantityField
+from app.qt.widgets.fields import QuantityField, require_typing
 from app.qt.widgets.map_view import MapView
 from drivers.setup import TRAVEL_M, laser_name
 
@@ -102,6 +102,7 @@ class MagnificationOptions(Options):
         self.length = QuantityField(
             "µm", 1e-7, 0.1, blank="not given", tip="What the line spans on the sample"
         )
+        self.length.setMinimumWidth(120)
         self.line_text = Label(role="muted")
         self.apply_button = button(
             "Set magnification",
@@ -137,4 +138,5 @@ class MagnificationOptions(Options):
         self.line_text.setText(f"Drag the line's ends. It is {self.line_px:.1f} px long.")
 
     def _apply(self) -> None:
+        require_typing(self)
         set_magnification(self._session, self.line_px, self.length.optional_si() or 0.0)

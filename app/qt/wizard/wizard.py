@@ -23,14 +23,15 @@ from app.instrument import Instrument
 from app.pictures import Picture
 from app.profiles import Profile
 from app.qt.bridge import in_background, newest, queued
-from app.qt.errors import describe, show_error
+from app.qt.errors import explain
 from app.qt.theme import DISABLED, GOOD, MUTED, WARNING, icon
 from app.qt.widgets.controls import Label, button, row
+from app.qt.widgets.fields import require_typing
 from app.qt.widgets.map_view import MapView
 from app.qt.wizard.evidence_view import EvidenceView
 from app.qt.wizard.options import DistanceOptions, ExposureOptions, MagnificationOptions, Options, ScanOptions
 from app.qt.wizard.summary import SummaryView, dated
-from recon.errors import DuoHoloError
+from recon.errors import DuoHoloError, InputError
 
 log = logging.getLogger(__name__)
 
@@ -188,7 +189,9 @@ class CalibrationWizard(QDialog):
         self.next_button.setEnabled(idle and self.page != PAGES[-1])
         self.save_button.setEnabled(idle and self.session.profile is not self._before)
         onward = self.next_button if self._is_new(self.page) or self._why_not() else self.start_button
-        for each in (self.start_button, self.next_button, self.save_button):
+        if onward is self.start_button and self.magnification.line.isVisible():
+            onward = self.magnification.apply_button
+        for each in (self.start_button, self.magnification.apply_button, self.next_button, self.save_button):
             leads = each is (onward if self.page in STEPS else self.save_button)
             each.setProperty("role", "primary" if leads else None)
             each.style().polish(each)
@@ -210,7 +213,14 @@ class CalibrationWizard(QDialog):
 
     def _start(self) -> None:
         step, session = STEPS[self.page], self.session
-        choices = self.options[step.name].choices() if step.name in self.options else {}
+        choices = {}
+        if options := self.options.get(step.name):
+            try:
+                require_typing(options)
+            except InputError as error:
+                self._failed(error)
+                return
+            choices = options.choices()
         session.stopping.clear()
         self.progress.setValue(0)
         self._show(None)
@@ -263,12 +273,9 @@ class CalibrationWizard(QDialog):
         if self._cancelled:
             self.reject()
             return
-        self._say(describe(error), "danger")
+        self._say(explain(self, error), "danger")
         self._refresh()
-        if isinstance(error, DuoHoloError):
-            log.warning("%s: %s", self.title.text(), error)
-        else:
-            show_error(self, error)
+        log.warning("%s: %s", self.title.text(), error)
 
     def _attempt(self, change: Callable[[], None]) -> None:
         self.session.stopping.clear()

@@ -1,8 +1,9 @@
 """Work the main window as an operator does."""
 
+import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QTabWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QTabWidget
 
 from app.profiles import simulated_profile
 from drivers.setup import BenchSetup, Devices
@@ -71,6 +72,9 @@ def finished_result(qtbot, window):
     """Wait until the maps show a saved result and nothing runs, and return it."""
 
     def settled():
+        questions = [box.text() for box in window.findChildren(QMessageBox) if box.isVisible()]
+        if questions and not open_errors():  # a slow machine's estimate; nobody would answer it
+            pytest.fail(questions[0])
         opened = window.selection.opened
         idle = not (window.runs.active or window.selection.loading)
         return idle and opened and opened.result and window.maps.result is opened.result

@@ -210,6 +210,17 @@ def test_rigs_are_made_changed_chosen_and_deleted(qtbot, open_window):
     assert profile_names() == ["Simulated rig"]
 
 
+def test_an_arm_added_under_optics_drops_the_background_that_was_taken_without_it(qtbot, open_window):
+    window = open_window()
+    window.bar.rigs.edit_optics.trigger()
+    optics = dialog_of(qtbot, window, OpticsDialog)
+    for field in optics.ratios:
+        type_into(field, "1")
+    click(optics.ok)
+    assert window.status.background.text() == "Background: none yet"
+    assert window.rig.profile.calibration.dark is not None
+
+
 def test_settings_return_after_a_restart(qtbot, open_window):
     window = open_window()
     type_into(window.instrument.camera.exposure, "7")

@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 from app.work.day import entries_in
 from recon import methods
 from recon.files.capture_file import read_contents
-from tests.qt.fixtures import click, type_into
+from tests.qt.fixtures import click, take_error, type_into
 from tests.qt.window.driving import (
     capture,
     choose_method,
@@ -30,6 +30,16 @@ def test_each_view_follows_the_camera_and_says_which_frame_it_shows(qtbot, open_
     assert live.views[0].title.text().endswith(f"frame {live.capture.frames[0].number}")
     assert live.views[1].isVisible() == (view != "raw")
     assert not live.notice.isVisible()
+
+
+def test_an_unexpected_error_is_told_once_and_the_live_view_carries_on(qtbot, open_window, monkeypatch):
+    window, failures = open_window(), []
+    with monkeypatch.context() as patched:
+        patched.setattr(window.rig.station, "newest", lambda *_: failures.append(1) or 1 / 0)
+        assert "unexpected error" in take_error(qtbot)
+        told = len(failures)
+        wait(qtbot, lambda: len(failures) > told + 1)
+    wait(qtbot, lambda: not window.live.notice.isVisible())
 
 
 def test_fringe_contrast_falls_when_the_sample_is_taken_out(qtbot, open_window):

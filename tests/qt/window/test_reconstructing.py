@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
+from app.pictures import Refocuser
 from app.work.solving import with_optics
 from recon import methods
 from recon.errors import InputError
@@ -162,6 +163,29 @@ def test_a_failed_solve_says_why_and_the_queue_goes_on(qtbot, previewed, monkeyp
     click(previewed.bar.reconstruct)
     finished_result(qtbot, previewed)
     assert len(previewed.selection.opened.results) == 2
+
+
+def test_reconstruct_is_not_lost_while_the_same_capture_is_being_read(qtbot, previewed):
+    previewed.selection.reload()  # as during the playback of a time-lapse
+    click(previewed.bar.reconstruct)
+    assert len(previewed.runs.active) == 1
+
+
+def test_a_stale_background_is_told_on_both_pages(qtbot, previewed):
+    previewed.rig.instrument.camera.set_exposure(4e-3).result()
+    capture(qtbot, previewed)
+    finished_result(qtbot, previewed)
+    turn_to(previewed, "Compare")
+    wait(qtbot, lambda: previewed.compare.sides[0].result)
+    for verdict in (previewed.maps.verdict, previewed.compare.sides[0].verdict):
+        assert "The background is stale" in verdict.label.text()
+
+
+def test_an_unexpected_error_in_a_preview_is_shown_and_logged(qtbot, previewed, monkeypatch, caplog):
+    monkeypatch.setattr(Refocuser, "pictures", lambda *_: 1 / 0)
+    turn_to(previewed, "Hologram")
+    assert "unexpected error" in take_error(qtbot)
+    assert "ZeroDivisionError" in caplog.text
 
 
 def test_a_full_disk_gives_a_message_and_loses_no_result(qtbot, previewed, monkeypatch, tmp_path):
