@@ -12,6 +12,10 @@ from pathlib import Path
 PATHS = {"python": "through_python", "command": "through_commands", "window": "through_window"}
 
 
+class Failure(Exception):
+    """A measuring process ended with an error."""
+
+
 def path_module(path):
     return import_module(f"benchmarks.matrix.{PATHS[path]}")
 
@@ -22,7 +26,9 @@ def answer_of(module, question, folder):
     if sys.platform == "linux" and "DISPLAY" not in environment:
         environment.setdefault("QT_QPA_PLATFORM", "offscreen")
     command = [sys.executable, "-m", module, json.dumps(question)]
-    ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+    ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    if ended.returncode:
+        raise Failure(f"{module} {question} failed:\n{ended.stderr.decode(errors='replace')}")
     return json.loads(ended.stdout.splitlines()[-1])
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -13,8 +12,9 @@ from benchmarks.matrix.tasks import TASKS
 from recon.settings import METHODS
 
 SIZES = {str(shape[0]): shape for shape in SHAPES}
-LONGEST_S = {"python": 15, "command": 120, "window": 15}
+LONGEST_S = {"python": 10, "command": 40, "window": 10}
 """By the program's own estimate. A long solve costs the same on every path, so it is run on one."""
+NEVER_LEFT_OUT = ("joint", "command")
 
 
 def add_arguments(parser):
@@ -47,7 +47,8 @@ def _print_row(task, path, cells):
 
 
 def _print_rows(args, scenes):
-    methods = [task for task in args.tasks if task in METHODS]
+    """Return what went wrong in the cells that failed."""
+    failures, methods = [], [task for task in args.tasks if task in METHODS]
     estimates = {
         shape: cell.answer_of("benchmarks.matrix.scene", [shape, methods], scene)
         for shape, scene in scenes.items()
@@ -56,9 +57,14 @@ def _print_rows(args, scenes):
     def text(task, path, shape):
         if task == "start" and shape != next(iter(scenes)):
             return ""
-        if (expected_s := estimates[shape].get(task, 0)) > LONGEST_S[path] and not args.slow:
+        expected_s = estimates[shape].get(task, 0)
+        if expected_s > LONGEST_S[path] and not args.slow and (task, path) != NEVER_LEFT_OUT:
             return f"not run, ≈ {_duration(expected_s)}"
-        return _measured(path, task, shape, scenes[shape])
+        try:
+            return _measured(path, task, shape, scenes[shape])
+        except cell.Failure as failure:
+            failures.append(str(failure))
+            return "failed"
 
     _print_row("Task", "Path", map(label, scenes))
     _print_row("-" * 12, "-" * 7, ["-" * 18 + ":"] * len(scenes))
@@ -66,6 +72,7 @@ def _print_rows(args, scenes):
         paths = [path for path in args.paths if task in cell.path_module(path).TASKS]
         for path in paths:
             _print_row(task * (path == paths[0]), path, [text(task, path, shape) for shape in scenes])
+    return failures
 
 
 def print_table(args):
@@ -73,7 +80,5 @@ def print_table(args):
         scenes = {SIZES[size]: Path(folder, size) for size in args.sizes}
         for scene in scenes.values():
             scene.mkdir()
-        try:
-            _print_rows(args, scenes)
-        except subprocess.CalledProcessError as error:
-            sys.exit(f"{' '.join(error.cmd[2:])} failed:\n{error.stderr.decode(errors='replace')}")
+        if failures := _print_rows(args, scenes):
+            sys.exit("\n".join(failures))
