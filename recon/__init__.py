@@ -7,6 +7,10 @@ wait for torch.
 import importlib
 from typing import Any
 
+from recon.compute.process import tune_process
+
+tune_process()
+
 _HOMES = {
     "capture": ("Capture", "Frame"),
     "errors": ("DuoHoloError",),

@@ -11,12 +11,13 @@ from scipy import ndimage, signal
 from torch import Tensor
 
 from recon.capture import Capture, is_rgb
+from recon.compute.device import pick_device
+from recon.compute.waves import phasor, squared_modulus
 from recon.errors import DuoHoloError
 from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.rings import Focus, ring_focus
-from recon.model.device import pick_device
 from recon.model.filters import blur
-from recon.model.forward import ForwardModel, phasor, squared_modulus
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation, observe, surroundings
 from recon.model.propagate import axial_per_m, fresnel_px
 from recon.settings import Region
@@ -142,8 +143,7 @@ def _sharpest(seen: Observation) -> Focus:
 
 def _most_passive(seen: Observation, span: float) -> Focus:
     """Remove the twin image, then find where the modulus is smoothest and least exceeds the illumination."""
-    bench = possible_benches(seen)[0]
-    fields = finish(fit_fields(ForwardModel(seen, bench), bench, _TWIN_FREE))
+    fields = finish(fit_fields(ForwardModel(seen, possible_benches(seen)[0]), _TWIN_FREE))
 
     def passivity(there: Tensor) -> Tensor:
         modulus = squared_modulus(seen.canvas.crop(there)).sqrt_()

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.waves import phasor, squared_modulus
+from recon.model.bench import Bench
 from recon.model.filters import resize
-from recon.model.forward import Bench, ForwardModel, phasor, squared_modulus
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.result import Map, Result
 from recon.rig import Rig
@@ -93,4 +95,4 @@ def estimate_from(result: Result, observation: Observation, wanted: Region) -> E
         bench = Bench(*stored)
     fields = phasor(spread_out(result.phase_rad)) * spread_out(result.intensity).sqrt()
     phase = spread_out(result.optical_thickness_m)[0] * (2 * math.pi / max(observation.rig.wavelengths_m))
-    return Estimate(ForwardModel(observation, bench), bench, fields, phase, result.details)
+    return Estimate(ForwardModel(observation, bench), fields, phase, result.details)

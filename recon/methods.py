@@ -8,8 +8,8 @@ from dataclasses import replace
 import torch
 
 from recon.capture import Capture
+from recon.compute.device import pick_device
 from recon.maps import estimate_from, result_from
-from recon.model.device import pick_device
 from recon.model.observation import Observation, observe, surroundings
 from recon.result import Progress, Result
 from recon.settings import Settings

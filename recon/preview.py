@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from recon.capture import Capture, Pixels
+from recon.compute.device import pick_device
 from recon.model.camera.sensor import Sensor
-from recon.model.device import pick_device
 from recon.model.observation import surroundings
 from recon.model.propagate import Canvas, fast_length, transfer_function
 from recon.settings import Region

@@ -34,12 +34,12 @@ def local_devices(choice: str | None) -> list[str]:
     """Every GPU, unless devices are named, as in "cuda:0,cuda:2"."""
     import torch
 
-    from recon.model.device import pick_device
+    from recon.compute.device import pick_device
 
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if gpus and choice in (None, "cuda"):
         return gpus
-    return [str(pick_device(name)) for name in (choice or "cpu").split(",")]
+    return [str(pick_device(name.strip())) for name in (choice or "cpu").split(",")]
 
 
 @contextmanager

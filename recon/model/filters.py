@@ -3,22 +3,36 @@
 import math
 from collections.abc import Sequence
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.planes import made_by, suits_opencv
 from recon.model.propagate import Shape
 
+_BORDERS = {"reflect": cv2.BORDER_REFLECT_101, "replicate": cv2.BORDER_REPLICATE, "circular": cv2.BORDER_WRAP}
+_INTERPOLATIONS = {"bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
 
-def _padded(maps: Tensor, margins: Sequence[int], mode: str) -> Tensor:
-    wide = functional.pad(maps.reshape(1, -1, *maps.shape[-2:]), margins, mode=mode)
+
+def padded(maps: Tensor, margin: int, edges: str) -> Tensor:
+    rows, columns = maps.shape[-2:]
+    if suits_opencv(maps):
+        how, shape = (*(margin,) * 4, _BORDERS[edges]), (rows + 2 * margin, columns + 2 * margin)
+        return made_by(lambda old, new: cv2.copyMakeBorder(old, *how, new), maps, shape)
+    wide = functional.pad(maps.reshape(1, -1, rows, columns), (margin,) * 4, mode=edges)
     return wide.reshape(*maps.shape[:-2], *wide.shape[-2:])
 
 
-def convolve(maps: Tensor, taps: Sequence[float]) -> Tensor:
-    """Filter both axes with symmetric taps. Mirrored edges keep a Bayer mosaic in step."""
-    half = len(taps) // 2
-    wide = _padded(maps, (half,) * 4, "reflect")
+def convolve(maps: Tensor, taps: Sequence[float], edges: str = "reflect") -> Tensor:
+    """Filter both axes with symmetric taps. Reflected edges keep a Bayer mosaic in step."""
+    if suits_opencv(maps):
+        kernel, border = np.array(taps, np.float32), _BORDERS[edges]
+        return made_by(
+            lambda old, new: cv2.sepFilter2D(old, -1, kernel, kernel, new, borderType=border), maps
+        )
+    wide = padded(maps, len(taps) // 2, edges)
     for axis in (-2, -1):
         length = maps.shape[axis]
         total = wide.narrow(axis, 0, length) * taps[0]
@@ -32,6 +46,9 @@ def convolve(maps: Tensor, taps: Sequence[float]) -> Tensor:
 def resize(maps: Tensor, shape: Shape, mode: str = "bilinear") -> Tensor:
     if maps.shape[-2:] == shape:
         return maps
+    if suits_opencv(maps) and mode in _INTERPOLATIONS:
+        how = _INTERPOLATIONS[mode]
+        return made_by(lambda old, new: cv2.resize(old, shape[::-1], new, interpolation=how), maps, shape)
     if maps.is_complex():
         return torch.complex(resize(maps.real, shape, mode), resize(maps.imag, shape, mode))
     planes = functional.interpolate(maps.reshape(-1, 1, *maps.shape[-2:]), shape, mode=mode)
@@ -39,8 +56,10 @@ def resize(maps: Tensor, shape: Shape, mode: str = "bilinear") -> Tensor:
 
 
 def block_mean(maps: Tensor, factor: int, whole_blocks: bool = True) -> Tensor:
-    planes = maps.reshape(-1, 1, *maps.shape[-2:])
-    planes = functional.avg_pool2d(planes, factor, ceil_mode=not whole_blocks)
+    rows, columns = maps.shape[-2:]
+    if factor == 2 and not (rows % 2 or columns % 2):
+        return resize(maps, (rows // 2, columns // 2))  # the same, and quicker
+    planes = functional.avg_pool2d(maps.reshape(-1, 1, rows, columns), factor, ceil_mode=not whole_blocks)
     return planes.reshape(*maps.shape[:-2], *planes.shape[-2:])
 
 
@@ -63,7 +82,7 @@ def decimate(maps: Tensor, factor: int) -> Tensor:
     """Sample at the centres of `factor`-wide blocks, keeping intact all the detail that they can hold."""
     rows, columns = (n // factor for n in maps.shape[-2:])
     margin = min(8, rows - 1, columns - 1)
-    wide = _padded(maps[..., : rows * factor, : columns * factor], (margin * factor,) * 4, "reflect")
+    wide = padded(maps[..., : rows * factor, : columns * factor], margin * factor, "reflect")
     for axis, length in ((-1, columns), (-2, rows)):
         kept = length + 2 * margin
         spectrum = torch.fft.rfft(wide.movedim(axis, -1))[..., : kept // 2 + 1]
@@ -71,10 +90,3 @@ def decimate(maps: Tensor, factor: int) -> Tensor:
         line = torch.fft.irfft(spectrum * torch.exp(1j * to_centre), kept) / factor
         wide = line[..., margin : margin + length].movedim(-1, axis)
     return wide.contiguous()
-
-
-def polynomial_basis(shape: Shape, degree: int, device: torch.device) -> Tensor:
-    """Return (term, y, x) monomials over −1 to 1, lowest degree first, starting with the constant."""
-    y, x = ((2 * torch.arange(n, device=device) + 1) / n - 1 for n in shape)
-    powers = [(j, total - j) for total in range(degree + 1) for j in range(total + 1)]
-    return torch.stack([y[:, None] ** j * x**i for j, i in powers])

@@ -1,49 +1,24 @@
 """I = power · |U + R|², averaged over each pixel and mixed by the mosaic, with its exact gradient."""
 
+import copy
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from recon.model.filters import polynomial_basis
+from recon.compute.waves import fft2, ifft2, phasor, squared_modulus
+from recon.model.bench import BENCH_DEGREE, Bench
+from recon.model.filters import convolve
 from recon.model.observation import Observation
+from recon.model.polynomials import Polynomials
 from recon.model.propagate import axial_per_m, frequencies, transfer_function
 
 Loss = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Takes predicted values, which it may overwrite; returns the loss and its derivative by them."""
 
-BENCH_DEGREE = 2
-BENCH_TERMS = 6
 _PIXEL_SPREAD = 0.9**2 / 24  # Half the variance of a pixel's light-collecting square, 0.9 of the pitch wide.
-
-
-class Bench(NamedTuple):
-    """What the instrument adds to a frame, beyond its rig file. Polynomials follow `polynomial_basis`."""
-
-    arm_rad: Tensor
-    """(frame, wavelength, term): the reference arm's phase."""
-    power: Tensor
-    """(frame, wavelength, term): the logarithm of the illumination over its calibrated value."""
-    placement: Tensor
-    """(frame, 3): the relative error of the distance, then the shift in y and x in sensor pixels."""
-
-    @classmethod
-    def ideal(cls, observation: Observation) -> "Bench":
-        frames, wavelengths = observation.planes.shape[:2]
-        zeros = observation.planes.new_zeros
-        return cls(
-            zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, wavelengths, BENCH_TERMS), zeros(frames, 3)
-        )
-
-    @classmethod
-    def by_colour(cls, benches: Sequence["Bench"], choice: Sequence[int]) -> "Bench":
-        """Take each colour's arm and power from the bench that `choice` gives it."""
-        picks = [(benches[index], colour) for colour, index in enumerate(choice)]
-        arm_rad = torch.stack([bench.arm_rad[:, colour] for bench, colour in picks], 1)
-        power = torch.stack([bench.power[:, colour] for bench, colour in picks], 1)
-        return cls(arm_rad, power, benches[0].placement)
 
 
 class Gradient(NamedTuple):
@@ -53,133 +28,126 @@ class Gradient(NamedTuple):
     bench: dict[str, Tensor]
 
 
-def squared_modulus(field: Tensor) -> Tensor:
-    return torch.addcmul(field.real.square(), field.imag, field.imag)
+class _Placement:
+    """How each frame's distance and sideways shift turn the phase of its transfer function."""
 
+    def __init__(self, seen: Observation) -> None:
+        shape = seen.canvas.shape
+        axial = axial_per_m(shape, seen.pitch_m, seen.rig, seen.device).nan_to_num_().float()
+        self._axial = torch.stack([axial * (2 * math.pi * z) for z in seen.distances_m])
+        self._down, self._across = (
+            f.float() * (-2 * math.pi / seen.binning) for f in frequencies(shape, seen.device)
+        )
 
-def phasor(phase_rad: Tensor) -> Tensor:
-    return torch.complex(phase_rad.cos(), phase_rad.sin())
+    def turn(self, placement: Tensor) -> Tensor:
+        further, down, across = placement.T[..., None, None, None]
+        return phasor(torch.addcmul(down * self._down, further, self._axial).add_(across * self._across))
 
-
-def _average_over_pixels(intensity: Tensor) -> Tensor:
-    """To second order a pixel's mean is its centre plus a share of the Laplacian. Self-adjoint."""
-    mean = intensity.clone()
-    for axis in (-2, -1):
-        length = intensity.shape[axis] - 1
-        rise = intensity.diff(dim=axis)
-        mean.narrow(axis, 0, length).add_(rise, alpha=_PIXEL_SPREAD)
-        mean.narrow(axis, 1, length).sub_(rise, alpha=_PIXEL_SPREAD)
-    return mean
+    def sums(self, maps: Tensor, power: int = 1) -> Tensor:
+        """Weigh (frame, wavelength, y, x) by this power of each of the three rates; return (frame, 3)."""
+        return torch.stack(
+            [
+                (maps * (self._axial if power == 1 else self._axial**power)).sum((1, 2, 3)),
+                maps.sum(3).sum(1) @ self._down[:, 0] ** power,
+                maps.sum(2).sum(1) @ self._across[0] ** power,
+            ],
+            1,
+        )
 
 
 class ForwardModel:
     """Fields are complex (wavelength, y, x) on the observation's canvas, and 1 where there is no sample."""
 
-    def __init__(self, observation: Observation, bench: Bench) -> None:
-        self.observation = observation
-        self.canvas = observation.canvas
-        self.basis = polynomial_basis(self.canvas.seen, BENCH_DEGREE, observation.device)
-        self._stated: Tensor | None = None
-        self._placement_rates: Tensor | None = None
-        self._bench: Bench | None = None
+    def __init__(self, observation: Observation, bench: Bench | None = None) -> None:
+        """Without a bench, the instrument is just as its rig file says."""
+        self.observation = seen = observation
+        self.canvas = seen.canvas
+        self.polynomials = Polynomials(self.canvas.seen, BENCH_DEGREE, seen.device)
+        self.bench = bench or Bench.ideal(seen)
+        grid = self.canvas.shape, seen.pitch_m, seen.rig
+        self._stated = torch.stack([transfer_function(*grid, z, seen.device) for z in seen.distances_m])
+        self._placement = _Placement(seen)
+        self._ratio = (
+            seen.planes.new_tensor(seen.rig.reference_ratio)[:, None, None] if seen.rig.has_arm else None
+        )
         self.arm: Tensor | None = None
-        self.bench = bench
+        self._work_out(None)
 
-    @property
-    def bench(self) -> Bench:
-        assert self._bench is not None
-        return self._bench
+    def at(self, bench: Bench) -> Self:
+        """Return the model on another bench. Only the parts that are new objects are worked out again."""
+        other = copy.copy(self)
+        other.bench = bench
+        other._work_out(self.bench)
+        return other
 
-    @bench.setter
-    def bench(self, bench: Bench) -> None:
-        """Only the parts that are new objects are worked out again."""
-        old, self._bench = self._bench, bench
-        seen, rig = self.observation, self.observation.rig
-        if rig.has_arm and (old is None or bench.arm_rad is not old.arm_rad):
-            ratio = seen.planes.new_tensor(rig.reference_ratio)[:, None, None]
-            phase = torch.tensordot(bench.arm_rad, self.basis, 1)
-            self.arm = torch.complex(phase.cos().mul_(ratio), phase.sin().mul_(ratio))
+    def _work_out(self, old: Bench | None) -> None:
+        bench, shares = self.bench, self.observation.shares
+        if self._ratio is not None and (old is None or bench.arm_rad is not old.arm_rad):
+            self.arm = phasor(self.polynomials.surface(bench.arm_rad), self._ratio)
         if old is None or bench.power is not old.power:
-            self.power = torch.tensordot(bench.power, self.basis, 1).exp_()
-            self._response = self.power if seen.shares is None else self.power * seen.shares
+            self.power = self.polynomials.surface(bench.power).exp_()
+            self._response = self.power if shares is None else self.power * shares
         if old is None or bench.placement is not old.placement:
-            if self._stated is None:
-                grid = self.canvas.shape, seen.pitch_m, rig
-                self._stated = torch.stack(
-                    [transfer_function(*grid, z, seen.device) for z in seen.distances_m]
-                )
-            self.transfer = self._stated
-            if bool(bench.placement.any()):
-                self.transfer = self._stated * phasor(
-                    torch.einsum("fp,fpwyx->fwyx", bench.placement, self._rates)
-                )
+            self.transfer = self._placement.turn(bench.placement).mul_(self._stated)
             self._back = self.transfer.conj_physical()
-
-    @property
-    def _rates(self) -> Tensor:
-        """(frame, 3, wavelength, y, x): how the transfer function's phase changes with the placement."""
-        if self._placement_rates is None:
-            seen, shape = self.observation, self.canvas.shape
-            axial = axial_per_m(shape, seen.pitch_m, seen.rig, seen.device).nan_to_num()
-            sideways = [(-f / seen.binning).expand_as(axial) for f in frequencies(shape, seen.device)]
-            rates = torch.stack([torch.stack([axial * z, *sideways]) for z in seen.distances_m])
-            self._placement_rates = (2 * math.pi * rates).float()
-        return self._placement_rates
 
     def placement_curvature(self, fields: Tensor) -> Tensor:
         """Return Σ |dU / d placement|² over the canvas, as (frame, 3)."""
-        power = squared_modulus(torch.fft.fft2(fields, norm="ortho") * self.transfer)
-        return (self._rates.flatten(2).square() @ power.flatten(1)[..., None])[..., 0] + 1e-3
+        power = squared_modulus(self._spectra(fields))
+        return self._placement.sums(power, 2) / math.prod(self.canvas.shape) + 1e-3
 
     def at_sensor(self, fields: Tensor) -> Tensor:
         """Return U + R as (frame, wavelength, y, x)."""
-        return self._lit(torch.fft.fft2(fields) * self.transfer)
+        return self._lit(self._spectra(fields))
 
     def to_sample(self, at_sensor: Tensor) -> Tensor:
         """Carry (frame, wavelength, y, x) back and sum over frames: the adjoint of propagation."""
-        return self._back_from(torch.fft.fft2(self.canvas.embed(at_sensor)))
+        return self._back_from(fft2(self.canvas.embed(at_sensor)))
 
     def predict(self, fields: Tensor) -> Tensor:
         """Return what `Observation.values` would be."""
-        return self._mixed(self._intensity(self.at_sensor(fields)) * self._response)
+        return self._mixed(self._recorded(self.at_sensor(fields)))
 
     def gradient(self, fields: Tensor, loss: Loss, free: tuple[str, ...] = ()) -> Gradient:
         """Return the loss and its gradient by the fields and by the parts of the bench named in `free`."""
-        spectrum = torch.fft.fft2(fields) * self.transfer
-        total = self._lit(spectrum)
-        recorded = self._intensity(total).mul_(self._response)
-        value, by_values = loss(self._mixed(recorded.clone() if "power" in free else recorded))
-        by_intensity = by_values * self._response
-        if self.observation.binning == 1:
-            by_intensity = _average_over_pixels(by_intensity)
-        by_total = total * by_intensity.mul_(2)
-        by_spectrum = torch.fft.fft2(self.canvas.embed(by_total))
+        spectra = self._spectra(fields)
+        total = self._lit(spectra)
+        recorded = self._recorded(total)
+        predicted = self._mixed(recorded)
+        value, by_values = loss(recorded.clone() if predicted is recorded and "power" in free else predicted)
+        by_total = total * self._over_pixels(by_values * self._response).mul_(2)
+        by_spectra = fft2(self.canvas.embed(by_total))
         bench = {}
         if "power" in free:
-            bench["power"] = self._terms(recorded.mul_(by_values))
+            bench["power"] = self.polynomials.moments(recorded.mul_(by_values))
         if "arm_rad" in free:
             assert self.arm is not None
-            bench["arm_rad"] = self._terms((by_total * self.arm.conj()).imag)
+            bench["arm_rad"] = self.polynomials.moments(by_total.mul_(self.arm.conj()).imag.contiguous())
         if "placement" in free:
-            turn = (by_spectrum * spectrum.conj()).imag / math.prod(self.canvas.shape)
-            bench["placement"] = (self._rates.flatten(2) @ turn.flatten(1)[..., None])[..., 0]
-        return Gradient(value, self._back_from(by_spectrum), bench)
+            turn = spectra.conj_physical_().mul_(by_spectra).imag.contiguous()
+            bench["placement"] = self._placement.sums(turn) / math.prod(self.canvas.shape)
+        return Gradient(value, self._back_from(by_spectra), bench)
 
-    def _lit(self, spectrum: Tensor) -> Tensor:
-        field = self.canvas.crop(torch.fft.ifft2(spectrum))
+    def _spectra(self, fields: Tensor) -> Tensor:
+        spectra = fft2(fields)[None]
+        return spectra.mul_(self.transfer) if len(self.transfer) == 1 else spectra * self.transfer
+
+    def _lit(self, spectra: Tensor) -> Tensor:
+        field = self.canvas.crop(ifft2(spectra))
         return field if self.arm is None else field + self.arm
 
-    def _intensity(self, total: Tensor) -> Tensor:
-        intensity = squared_modulus(total)
-        return _average_over_pixels(intensity) if self.observation.binning == 1 else intensity
+    def _over_pixels(self, intensity: Tensor) -> Tensor:
+        """To second order a pixel's mean is its centre plus a share of the Laplacian. Self-adjoint."""
+        if self.observation.binning > 1:
+            return intensity
+        return convolve(intensity, (_PIXEL_SPREAD, 1 - 2 * _PIXEL_SPREAD, _PIXEL_SPREAD), "replicate")
+
+    def _recorded(self, total: Tensor) -> Tensor:
+        return self._over_pixels(squared_modulus(total)).mul_(self._response)
 
     def _mixed(self, recorded: Tensor) -> Tensor:
         return recorded if self.observation.shares is None else recorded[:, :1] + recorded[:, 1:]
 
-    def _back_from(self, spectrum: Tensor) -> Tensor:
-        spectrum.mul_(self._back)
-        fields: Tensor = torch.fft.ifft2(spectrum[0] if len(spectrum) == 1 else spectrum.sum(0))
-        return fields
-
-    def _terms(self, maps: Tensor) -> Tensor:
-        return maps.flatten(2) @ self.basis.flatten(1).T
+    def _back_from(self, spectra: Tensor) -> Tensor:
+        spectra.mul_(self._back)
+        return ifft2(spectra[0] if len(spectra) == 1 else spectra.sum(0))

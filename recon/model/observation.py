@@ -73,7 +73,7 @@ class Observation:
     def fresnel_px(self) -> float:
         return fresnel_px(self.rig, self.pitch_m, self.distances_m[0])
 
-    @property
+    @cached_property
     def wavenumbers(self) -> Tensor:
         """(wavelength, 1, 1), relative to that of the longest wavelength."""
         wavelengths_m = self.rig.wavelengths_m

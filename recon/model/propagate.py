@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from recon.compute.waves import fft2, ifft2, phasor
 from recon.rig import Rig
 
 Shape = tuple[int, int]
@@ -113,10 +114,9 @@ def transfer_function(
     widest = torch.maximum(fy.abs() / shape[0], fx.abs() / shape[1])
     passed = widest * (2 * abs(distance_m) / pitch_m**2) <= axial + on_axis  # False for NaN
     phase = (2 * math.pi * (distance_m * axial).frac()).float().nan_to_num()
-    return torch.complex(phase.cos() * passed, phase.sin() * passed)
+    return phasor(phase, passed.float())
 
 
 def propagate(fields: Tensor, transfer: Tensor) -> Tensor:
     """Return the fields after `transfer`; its conjugate carries them back."""
-    carried: Tensor = torch.fft.ifft2(torch.fft.fft2(fields) * transfer)
-    return carried
+    return ifft2(fft2(fields) * transfer)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from recon.model.observation import Observation
 from recon.settings import Settings
-from recon.solvers.backprop import backprop
+from recon.solvers.backprop import refocused
 from recon.solvers.estimate import Estimate, Step, Steps, Work, staged
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.thickness import levelled, phase_from_fields
@@ -27,17 +27,6 @@ def amplitude_noise(observation: Observation) -> float:
     return float(information.sum(0).mean().rsqrt())
 
 
-def refocused(observation: Observation, sample: str) -> Estimate:
-    """Return the back-propagated sample. Where it may absorb all over, the flat alone tells the power."""
-    *_, last = backprop(observation, Settings(sample=sample))
-    estimate = last.estimate()
-    if sample == "phase" or not observation.has_flat:
-        return estimate
-    power = estimate.bench.power
-    fields = estimate.fields * (power[0, :, :1, None] / 2).exp()
-    return replace(estimate, bench=estimate.bench._replace(power=torch.zeros_like(power)), fields=fields)
-
-
 def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
     """Fit the fields under a penalty that follows the noise. Yields `STEPS` times."""
     seen = start.model.observation
@@ -45,7 +34,7 @@ def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
     fields: Tensor | None = None
     for stage in (replace(_RUSH, weight=min(weight, _RUSH.weight)), replace(_SETTLE, weight=weight)):
         stage = replace(stage, absorbing=sample == "absorbing", clearness=_CLEARNESS * (sample == "phase"))
-        fields = yield from fit_fields(start.model, start.bench, stage, fields)
+        fields = yield from fit_fields(start.model, stage, fields)
     assert fields is not None
     return with_thickness(
         replace(start, fields=fields, free_modulus=True, details={"total_variation_weight": weight}), sample
@@ -64,7 +53,7 @@ def with_thickness(estimate: Estimate, sample: str) -> Estimate:
 
 
 def cs(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
-    work = sparse_fields(refocused(observation, settings.sample), settings.sample)
+    work = sparse_fields(refocused(observation), settings.sample)
     estimate = yield from staged(work, "Fitting the fields", 0, 1, STEPS)
     yield Step(1, "Fitting the fields", lambda: estimate)
 

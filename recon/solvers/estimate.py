@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from torch import Tensor
 
-from recon.model.forward import Bench, ForwardModel
+from recon.model.bench import Bench
+from recon.model.forward import ForwardModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +15,6 @@ class Estimate:
     """A sample on the canvas of `model`, whose pixels may be binned."""
 
     model: ForwardModel
-    bench: Bench
     fields: Tensor
     """Complex (wavelength, y, x)."""
     phase: Tensor
@@ -27,8 +27,11 @@ class Estimate:
     start: "Estimate | None" = None
     """What a network began from, on the same canvas. It can fit away the traces of a wrong fringe."""
 
+    @property
+    def bench(self) -> Bench:
+        return self.model.bench
+
     def predicted(self) -> Tensor:
-        self.model.bench = self.bench
         return self.model.predict(self.fields)
 
 

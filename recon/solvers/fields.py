@@ -6,8 +6,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from recon.compute.replay import Repeated
 from recon.model.filters import blur
-from recon.model.forward import Bench, ForwardModel, Loss
+from recon.model.forward import ForwardModel, Loss
 from recon.model.losses import amplitude_loss
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate, Work
@@ -19,19 +20,20 @@ _CALMING_STEPS = 12  # Momentum keeps up a ripple, so the last steps have none.
 class TotalVariation:
     """The proximal map of shared total variation. One dual step a call suffices, as it starts warm."""
 
-    def __init__(self, like: Tensor) -> None:
+    def __init__(self, like: Tensor, weight: float) -> None:
         self._down, self._across, self._spread = (torch.zeros_like(like) for _ in range(3))
+        self.weight = torch.full_like(like[0], weight)
 
-    def __call__(self, maps: Tensor, weight: float | Tensor) -> Tensor:
-        """`maps` are real (channel, y, x) on a periodic grid."""
+    def smooth(self, maps: Tensor) -> None:
+        """`maps` are real (channel, y, x) on a periodic grid, and are changed in place."""
         smooth = maps - self._spread
         down = self._down.add_(smooth.roll(-1, -2).sub_(smooth), alpha=_DUAL_STEP)
         across = self._across.add_(smooth.roll(-1, -1).sub_(smooth), alpha=_DUAL_STEP)
-        shrink = (down * down).addcmul_(across, across).sum(0).div_(weight**2).clamp_min_(1).rsqrt_()
+        shrink = (down * down).addcmul_(across, across).sum(0).rsqrt_().mul_(self.weight).clamp_max_(1)
         down.mul_(shrink)
         across.mul_(shrink)
-        self._spread = down.roll(1, -2).sub_(down).add_(across.roll(1, -1)).sub_(across)
-        return maps - self._spread
+        torch.sub(down.roll(1, -2), down, out=self._spread).add_(across.roll(1, -1)).sub_(across)
+        maps -= self._spread
 
 
 @dataclass(frozen=True)
@@ -64,41 +66,43 @@ def projection_loss(model: ForwardModel) -> Loss:
     return amplitude_loss(seen.values, strength, offset)
 
 
-def fit_fields(
-    model: ForwardModel, bench: Bench, settings: FieldSettings, start: Tensor | None = None
-) -> Work[Tensor]:
+def fit_fields(model: ForwardModel, settings: FieldSettings, start: Tensor | None = None) -> Work[Tensor]:
     """Return the complex (wavelength, y, x) fields, from `start` or else from an empty field."""
-    model.bench = bench
-    loss, count = projection_loss(model), len(model.observation.wavenumbers)
+    loss = projection_loss(model)
     if start is None:
-        start = torch.ones(count, *model.canvas.shape, dtype=torch.complex64, device=model.observation.device)
-    current = ahead = torch.cat([start.real, start.imag])
-    smooth = TotalVariation(current)
-    weight: float | Tensor = settings.weight
-    for step in range(settings.steps):
+        start = torch.ones_like(model.transfer[0])
+    current = torch.cat([start.real, start.imag])
+    ahead, variation = current.clone(), TotalVariation(current, settings.weight)
+    count = current.new_zeros(())
+
+    def advance() -> None:
         fields = torch.complex(*ahead.chunk(2))
         fields -= model.gradient(fields, loss).fields
-        if settings.edge and step >= settings.steps // 4 and step % 5 == 0:
-            weight = settings.weight / (1 + steepness(current, settings.edge_blur_px) / settings.edge)
-        parts = smooth(torch.cat([fields.real, fields.imag]), weight)
+        parts = torch.cat([fields.real, fields.imag])
+        variation.smooth(parts)
         real, imaginary = parts.chunk(2)
         if settings.absorbing:
             real.clamp_min_(0)
             imaginary.zero_()
-        elif share := settings.clearness * step / settings.steps:
-            factor = (
-                real.square()
-                .addcmul_(imaginary, imaginary)
-                .clamp_min_(1e-6)
-                .rsqrt_()
-                .mul_(share)
-                .add_(1 - share)
+        elif settings.clearness:
+            to_unit = real.square().addcmul_(imaginary, imaginary).clamp_min_(1e-6).rsqrt_()
+            factor = to_unit.sub_(1).mul_(count * (settings.clearness / settings.steps)).add_(1)
+            parts.unflatten(0, (2, -1)).mul_(factor)
+        momentum = (count / (count + 3)).clamp_max_(settings.momentum) * (
+            count < settings.steps - _CALMING_STEPS
+        )
+        torch.lerp(current, parts, 1 + momentum, out=ahead)
+        current.copy_(parts)
+        count.add_(1)
+
+    repeat = Repeated(advance, current.device)
+    for step in range(settings.steps):
+        if settings.edge and step >= settings.steps // 4 and step % 5 == 0:
+            variation.weight[:] = settings.weight / (
+                1 + steepness(current, settings.edge_blur_px) / settings.edge
             )
-            real.mul_(factor)
-            imaginary.mul_(factor)
-        momentum = settings.momentum if step < settings.steps - _CALMING_STEPS else 0
-        current, ahead = parts, torch.lerp(current, parts, 1 + min(step / (step + 3), momentum))
-        yield partial(_glimpse, model, bench, current)
+        repeat()
+        yield partial(_glimpse, model, current)
     return torch.complex(*current.chunk(2))
 
 
@@ -108,8 +112,6 @@ def steepness(maps: Tensor, blur_px: float = 0) -> Tensor:
     return (blur(squares, blur_px) if blur_px else squares).sqrt_()
 
 
-def _glimpse(model: ForwardModel, bench: Bench, parts: Tensor) -> Estimate:
+def _glimpse(model: ForwardModel, parts: Tensor) -> Estimate:
     fields = torch.complex(*parts.chunk(2))
-    return Estimate(
-        model, bench, fields, fields[model.observation.wavenumbers.argmin()].angle(), free_modulus=True
-    )
+    return Estimate(model, fields, fields[model.observation.wavenumbers.argmin()].angle(), free_modulus=True)

@@ -1,57 +1,94 @@
-"""Preconditioned L-BFGS that takes one step at a time, so that its caller can report and stop."""
+"""Preconditioned L-BFGS in its compact form (Byrd, Nocedal and Schnabel, 1994).
 
-from collections import deque
-from collections.abc import Callable
+Every decision is arithmetic on the device, so that a GPU need not wait for the host between two trials.
+"""
 
+from collections.abc import Callable, Iterator
+
+import torch
 from torch import Tensor
 
+from recon.compute.replay import Repeated
+
 Objective = Callable[[Tensor], tuple[Tensor, Tensor]]
-_MEMORY = 6
+_SLOTS = 7  # Six steps are remembered. The seventh slot takes the trial, whatever becomes of it.
 _MOST_HALVINGS = 6
+_FIRST_SCALE = 0.3
 _STEPS_TO_SCALE = 3  # The preconditioner's scale is measured on the first steps, then kept.
 
 
 class Lbfgs:
-    def __init__(self, objective: Objective, precondition: Callable[[Tensor], Tensor], start: Tensor) -> None:
-        """`objective` gives value and gradient; `precondition` applies a rough inverse Hessian."""
-        self._objective, self._precondition = objective, precondition
-        self.point = start
-        self._pairs: deque[tuple[Tensor, Tensor, float]] = deque(maxlen=_MEMORY)
-        self._scale = 0.3
-        value, self._gradient = objective(start)
-        self.value = float(value)
+    """Below, s is a step, y the change of the gradient g along it, and H the preconditioner."""
 
-    def step(self) -> bool:
-        """Take one step downhill; return False where there is none."""
-        uphill = self._uphill()
-        slope, length = float(uphill @ self._gradient), 1.0
-        for _ in range(_MOST_HALVINGS):
-            point = self.point.sub(uphill, alpha=length)
-            found, gradient = self._objective(point)
-            if (value := float(found)) <= self.value - 1e-4 * length * slope:
-                break
-            rise = value - self.value + length * slope
-            length *= min(max(length * slope / (2 * rise), 0.1), 0.5) if rise > 0 else 0.1
-        else:
-            had_memory = bool(self._pairs)
-            self._pairs.clear()
-            return had_memory
-        moved, change = uphill.mul_(-length), gradient - self._gradient
-        if (curvature := float(moved @ change)) > 0:
-            self._pairs.append((moved, change, curvature))
-        self.point, self._gradient, self.value = point, gradient, value
-        return True
+    def __init__(self, objective: Objective, precondition: Callable[[Tensor], Tensor], start: Tensor) -> None:
+        """`objective` gives value and gradient; `precondition` applies a rough, symmetric inverse Hessian."""
+        self._objective, self._precondition = objective, precondition
+        self.point = start.clone()
+        self._value, self._gradient = objective(start)
+        self._plain = precondition(self._gradient)  # H·g
+        self._history = start.new_zeros(2, _SLOTS, len(start))  # each s, then each H·y
+        self._overlaps = start.new_zeros(2, _SLOTS)  # their products with g
+        self._inverse = start.new_zeros(_SLOTS, _SLOTS)  # of the triangle s·y, for s no later than y
+        self._curvatures = start.new_zeros(_SLOTS)  # each step's own s·y
+        self._cross = start.new_zeros(_SLOTS, _SLOTS)  # y·H·y
+        self._slots = torch.arange(_SLOTS, device=start.device)
+        self._remembered = self._slots.new_zeros(1)
+        self._scale, self._length = start.new_full((), _FIRST_SCALE), start.new_ones(())
+        self._refusals, self._taken = self._slots.new_zeros(()), self._slots.new_zeros(())
+
+    def descend(self, steps: int) -> Iterator[None]:
+        """Take this many steps, or fewer where no way leads down. Yields after each trial."""
+        trial, taken, refusals = Repeated(self._try, self.point.device), 0, 0
+        while taken < steps and refusals < 2 * _MOST_HALVINGS:
+            for _ in range(steps - taken):
+                trial()
+                yield
+            taken, refusals = int(self._taken), int(self._refusals)
 
     def _uphill(self) -> Tensor:
-        direction, shares = self._gradient.clone(), []
-        for moved, change, curvature in reversed(self._pairs):
-            shares.append(float(moved @ direction) / curvature)
-            direction.sub_(change, alpha=shares[-1])
-        direction = self._precondition(direction)
-        if 0 < len(self._pairs) <= _STEPS_TO_SCALE:
-            _, change, curvature = self._pairs[-1]
-            self._scale = curvature / float(change @ self._precondition(change))
-        direction.mul_(self._scale)
-        for (moved, change, curvature), share in zip(self._pairs, reversed(shares), strict=True):
-            direction.add_(moved, alpha=share - float(change @ direction) / curvature)
-        return direction
+        along_steps, along_changes = self._overlaps
+        shares = self._inverse @ along_steps
+        excess = torch.addcmul(self._curvatures * shares, self._scale, self._cross @ shares - along_changes)
+        weights = torch.cat([excess @ self._inverse, -self._scale * shares])
+        return (self._scale * self._plain).addmv_(self._history.flatten(0, 1).T, weights)
+
+    def _try(self) -> None:
+        """Take a step if it lowers the value enough. If not, shorten it; in the end, forget the history."""
+        step = self._uphill().mul_(-self._length)
+        fall = -(step @ self._gradient)
+        value, gradient = self._objective(self.point + step)
+        accepted = value <= self._value - 1e-4 * fall.clamp_min(0)
+        moves = accepted.float()
+        step, change = step.nan_to_num_().mul_(moves), gradient.sub_(self._gradient).nan_to_num_().mul_(moves)
+        shorter = (fall / (2 * (value - self._value + fall))).nan_to_num_(0).clamp_(0.1, 0.5)
+        self._refusals.add_(1).mul_(~accepted)
+        afresh = self._refusals == _MOST_HALVINGS
+        self._length.copy_(torch.where(accepted | afresh, 1, self._length * shorter))
+        self._value.copy_(torch.where(accepted, value, self._value))
+        self._taken += accepted
+        self.point += step
+        self._gradient += change
+        self._remember(step, change)
+        self._inverse *= ~afresh
+
+    def _remember(self, step: Tensor, change: Tensor) -> None:
+        smoothed, slot = self._precondition(change), self._remembered % _SLOTS
+        self._plain += smoothed
+        self._history[0].index_copy_(0, slot, step[None])
+        self._history[1].index_copy_(0, slot, smoothed[None])
+        with_steps, with_changes = products = (self._history.flatten(0, 1) @ change).view(2, _SLOTS)
+        here = self._slots == slot
+        with_gradient = torch.stack([step @ self._gradient, smoothed @ self._gradient])
+        self._overlaps.copy_(torch.where(here, with_gradient[:, None], self._overlaps + products))
+        curvature, steepness = products.index_select(1, slot)[:, 0]
+        useful = (curvature > 0) & (steepness > 0)
+        column = torch.where(useful, (here.float() - self._inverse @ with_steps) / curvature, 0)
+        self._inverse.index_copy_(1, slot, column[:, None])
+        self._curvatures.index_copy_(0, slot, curvature[None])
+        self._cross.index_copy_(0, slot, with_changes[None]).index_copy_(1, slot, with_changes[:, None])
+        measuring = useful & (self._remembered[0] < _STEPS_TO_SCALE)
+        self._scale.copy_(torch.where(measuring, curvature / steepness, self._scale))
+        self._remembered += useful
+        # Without the oldest step's row and column, the inverse is that of the smaller triangle.
+        spare = self._remembered % _SLOTS
+        self._inverse.index_fill_(0, spare, 0).index_fill_(1, spare, 0)

@@ -10,8 +10,8 @@ from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.waves import phasor, squared_modulus
 from recon.model.filters import blur
-from recon.model.forward import phasor, squared_modulus
 from recon.model.observation import Tolerance
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps

@@ -7,11 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recon.capture import Capture, Frame
+from recon.compute.waves import phasor
 from recon.errors import InputError
 from recon.model.alignment.arm import possible_benches
+from recon.model.bench import Bench
 from recon.model.camera.mosaic import clipped
 from recon.model.filters import decimate
-from recon.model.forward import Bench, ForwardModel, phasor
+from recon.model.forward import ForwardModel
 from recon.model.losses import robust_loss
 from recon.model.observation import observe
 from recon.model.propagate import Canvas, propagate, transfer_function
@@ -65,10 +67,10 @@ def test_the_gradient_is_the_slope_of_the_loss(part):
     move = slope / slope.norm() * (0.1 if part == "fields" else 2e-3)
 
     def moved(sign):
-        model.bench = (
-            bench if part == "fields" else bench._replace(**{part: getattr(bench, part) + sign * move})
-        )
-        return float(model.gradient(fields + sign * move if part == "fields" else fields, loss).loss)
+        if part == "fields":
+            return float(model.gradient(fields + sign * move, loss).loss)
+        other = bench._replace(**{part: getattr(bench, part) + sign * move})
+        return float(model.at(other).gradient(fields, loss).loss)
 
     assert (moved(1) - moved(-1)) / 2 == pytest.approx(float(slope.norm() * move.norm()), rel=0.03)
 

@@ -6,9 +6,10 @@ import math
 import torch
 from torch import Tensor
 
-from recon.model.filters import polynomial_basis, resize
-from recon.model.forward import BENCH_DEGREE, Bench
+from recon.model.bench import BENCH_DEGREE, Bench
+from recon.model.filters import resize
 from recon.model.observation import Observation
+from recon.model.polynomials import Polynomials
 
 _CELLS = (16, 16)
 _TILTS_RAD = (-3.0, -1.0, 0.0, 1.0, 3.0)
@@ -56,7 +57,7 @@ def _from_ground(observation: Observation) -> list[Bench]:
     """
     ratio = observation.planes.new_tensor(observation.rig.reference_ratio)[:, None]
     calm = resize(observation.ground, _CELLS, "area").flatten() ** 4
-    basis = polynomial_basis(_CELLS, BENCH_DEGREE, observation.device).flatten(1)
+    basis = Polynomials(_CELLS, BENCH_DEGREE, observation.device).basis().flatten(1)
 
     def cosines(planes: Tensor) -> Tensor:
         return (resize(planes, _CELLS, "area").flatten(-2) - 1 - ratio**2) / (2 * ratio.clamp_min(1e-3))

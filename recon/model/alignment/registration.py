@@ -2,8 +2,9 @@
 
 import torch
 
+from recon.model.bench import Bench
 from recon.model.filters import blur
-from recon.model.forward import Bench, ForwardModel
+from recon.model.forward import ForwardModel
 
 _MOST_SHIFT_PX = 24  # Further off, one object may be matched with its neighbour.
 
@@ -13,9 +14,8 @@ def registered(model: ForwardModel, benches: list[Bench]) -> list[Bench]:
     seen = model.observation
     if len(seen.distances_m) == 1:
         return benches
-    model.bench = Bench.ideal(seen)
     fringes = seen.planes - blur(seen.planes, 2 * seen.fresnel_px)
-    spectra = torch.fft.fft2(seen.canvas.embed(fringes)) * model.transfer.conj()
+    spectra = torch.fft.fft2(seen.canvas.embed(fringes)) * model.at(Bench.ideal(seen)).transfer.conj()
     cross = (spectra * spectra[:1].conj()).sum(1)
     # Partial whitening sharpens the peak, which the broad twin image would otherwise pull aside.
     cross /= (cross.abs() + 1e-3 * cross.abs().mean()).sqrt()

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import ndimage, signal
 
-from recon.model.forward import squared_modulus
+from recon.compute.waves import squared_modulus
 from recon.model.observation import Observation
 from recon.model.propagate import axial_per_m
 

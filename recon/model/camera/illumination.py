@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from recon.model.filters import block_mean, blur, polynomial_basis, resize
+from recon.model.filters import block_mean, blur, resize
+from recon.model.polynomials import Polynomials
 
 
 def ground_cells(plane: Tensor) -> tuple[Tensor, Tensor]:
@@ -26,7 +27,7 @@ def ground_level(plane: Tensor, degree: int) -> Tensor:
     """Fit a polynomial to the logarithm of a (y, x) plane's calm cells, ignoring those that stand out."""
     mean, calm = ground_cells(plane)
     level = mean.clamp_min(1e-3 * mean.max()).log().flatten()
-    basis = polynomial_basis((mean.shape[0], mean.shape[1]), degree, plane.device).flatten(1)
+    basis = Polynomials((mean.shape[0], mean.shape[1]), degree, plane.device).basis().flatten(1)
     calm = calm.flatten() * (mean / mean.max()).flatten().clamp_min(0) ** 2
     order = level.argsort()
     fitted = level[order[torch.searchsorted(calm[order].cumsum(0), calm.sum() / 2)]]
@@ -39,8 +40,7 @@ def ground_level(plane: Tensor, degree: int) -> Tensor:
         weighted = basis * weight / weight.sum()
         terms = torch.linalg.solve(weighted @ basis.T + ridge, weighted @ level)
         fitted = terms @ basis
-    whole = polynomial_basis((plane.shape[0], plane.shape[1]), degree, plane.device)
-    return torch.einsum("t,tyx->yx", terms, whole).exp()
+    return Polynomials((plane.shape[0], plane.shape[1]), degree, plane.device).surface(terms).exp_()
 
 
 def calm_ground(planes: Tensor, variance: Tensor, width_px: float, ripple: float) -> Tensor:

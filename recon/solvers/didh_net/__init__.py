@@ -8,7 +8,7 @@ import torch
 from recon.errors import InputError
 from recon.model.observation import Observation
 from recon.settings import Settings
-from recon.solvers import cs
+from recon.solvers.backprop import refocused
 from recon.solvers.didh_net import published, quick
 from recon.solvers.didh_net.decoder import Decoder
 from recon.solvers.estimate import Estimate, Step, Steps, staged
@@ -27,7 +27,7 @@ def didh_net(observation: Observation, settings: Settings, start: Estimate | Non
             raise InputError(
                 "DIDH-Net as published finds only phase; use its default preset for an absorbing sample."
             )
-        work = published.fit_as_published(cs.refocused(observation, "phase"), generator)
+        work = published.fit_as_published(refocused(observation), generator)
         estimate = yield from staged(work, _STAGE, 0, 1, 2 * colours * published.STEPS)
     else:
         scene = yield from good_start(observation, settings, _START_SHARE)

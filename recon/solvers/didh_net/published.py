@@ -7,7 +7,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from recon.model.forward import ForwardModel, phasor
+from recon.compute.waves import phasor
+from recon.model.forward import ForwardModel
 from recon.solvers.didh_net.decoder import Decoder
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.thickness import beat_phase, levelled, range_rad

@@ -4,7 +4,8 @@ from collections.abc import Generator
 
 import torch
 
-from recon.model.forward import Bench, ForwardModel
+from recon.model.bench import Bench
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers.estimate import Estimate, Step, Steps, staged
@@ -64,7 +65,7 @@ def find_fringes(
 
 def _freely(fine: Observation, bench: Bench, settings: Settings, begun: float) -> Steps:
     stage = "Fitting the absorption"
-    work = free_fields(ForwardModel(fine, bench), bench, settings.sample == "absorbing")
+    work = free_fields(ForwardModel(fine, bench), settings.sample == "absorbing")
     answer = yield from staged(work, stage, begun, 1, 210)
     yield Step(1, stage, lambda: answer)
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from recon.compute.waves import squared_modulus
+from recon.model.bench import Bench
 from recon.model.filters import blur
-from recon.model.forward import Bench, ForwardModel, squared_modulus
+from recon.model.forward import ForwardModel
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, Round, descend
@@ -20,19 +22,17 @@ _MOSTLY = 0.3
 _DARKER = 0.85
 
 
-def free_fields(model: ForwardModel, bench: Bench, absorbing: bool) -> Work[Estimate]:
+def free_fields(model: ForwardModel, absorbing: bool) -> Work[Estimate]:
     """Fit each colour's field under a total variation whose weight follows the noise."""
     seen = model.observation
     noise = float(seen.weights.mean()) ** -0.5
     settings = FieldSettings(
         150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.9
     )
-    start = yield from fit_fields(
-        model, bench, replace(settings, steps=60, weight=max(settings.weight, 0.03))
-    )
-    fields = levelled((yield from fit_fields(model, bench, settings, start)), seen)
+    start = yield from fit_fields(model, replace(settings, steps=60, weight=max(settings.weight, 0.03)))
+    fields = levelled((yield from fit_fields(model, settings, start)), seen)
     phase = torch.zeros_like(fields[0].real) if absorbing else phase_from_fields(fields, seen)
-    return Estimate(model, bench, fields, phase, free_modulus=True)
+    return Estimate(model, fields, phase, free_modulus=True)
 
 
 def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:
@@ -46,7 +46,7 @@ def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:
     dim = passed.amin((0, 1)) < _DARKER
     if not (everywhere or bool((seen.canvas.crop(bad) & dim).any())):
         return sample
-    free = yield from free_fields(sample.model, bench if everywhere else sample.bench, False)
+    free = yield from free_fields(sample.model.at(bench) if everywhere else sample.model, False)
     if everywhere:
         relaxed, share = yield from _with_absorption(sample, free, None)
         return None if share > 0.5 else relaxed
@@ -65,7 +65,7 @@ def _with_absorption(held: Sample, free: Estimate, where: Tensor | None) -> Work
     """
     movable = None if where is None else blur(where.float(), 2)
     ours = replace(held, absorption=torch.zeros_like(held.fields.real))
-    theirs = replace(held.with_phase(free.phase), bench=free.bench)
+    theirs = replace(held.with_phase(free.phase), model=free.model)
     theirs = replace(
         theirs, absorption=1 - free.fields.abs() / theirs.unmixed().abs().clamp_min(0.05), mixed=free.fields
     )

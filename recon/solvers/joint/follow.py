@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.settings import Settings
 from recon.solvers.estimate import Estimate, Work
@@ -21,7 +22,7 @@ def follow_scene(start: Estimate, fine: Observation, settings: Settings) -> Work
     phase = start.phase[:: seen.binning, :: seen.binning].contiguous()
     stain = start.details.get("stain") if settings.sample == "mixed" else None
     sample = replace(
-        Sample.blank(seen, start.bench, False).with_phase(phase),
+        Sample.blank(ForwardModel(seen, start.bench), False).with_phase(phase),
         dispersion=phase.new_tensor(start.details.get("dispersion", 1.0) - 1),
         stain=None if stain is None else phase.new_tensor(stain),
     )

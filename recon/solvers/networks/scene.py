@@ -15,8 +15,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.waves import phasor
 from recon.model.filters import blur
-from recon.model.forward import Loss, phasor
+from recon.model.forward import Loss
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
@@ -93,7 +94,6 @@ class Scene:
         """Return the loss of the hologram that these maps would give, and its gradient by them."""
         maps = maps.detach().requires_grad_()
         fields = self.fields(maps)
-        self.start.model.bench = self.start.bench
         found = self.start.model.gradient(fields.detach(), loss)
         return found.loss, torch.autograd.grad(fields, maps, found.fields)[0]
 

@@ -7,6 +7,7 @@ import torch
 from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers import cs, joint
+from recon.solvers.backprop import refocused
 from recon.solvers.estimate import Estimate, Step, staged
 from recon.solvers.joint.absorption import look_for_absorption
 from recon.solvers.joint.fitting.sample import Sample
@@ -62,7 +63,7 @@ def _absorbing(observation: Observation, end: float) -> Generator[Step, None, Sc
 
 
 def _sparse(observation: Observation, sample: str, begin: float, end: float) -> Generator[Step, None, Scene]:
-    work = cs.sparse_fields(cs.refocused(observation, sample), sample)
+    work = cs.sparse_fields(refocused(observation), sample)
     return Scene((yield from staged(work, "Clearing the twin image", begin, end, cs.STEPS)), sample)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from recon.model.forward import squared_modulus
+from recon.compute.waves import squared_modulus
 from recon.solvers.estimate import Estimate
 
 

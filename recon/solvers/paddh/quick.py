@@ -64,9 +64,7 @@ class _Evidence:
 
         gain = 3 / (self.noise**-2 + reach**-2)
         search = Lbfgs(objective, lambda gradient: gain * gradient, maps.new_zeros(maps.numel()))
-        moving = True
-        for _ in range(CORRECTIONS):
-            moving = moving and search.step()
+        for _ in search.descend(CORRECTIONS):
             yield partial(self.scene.estimate, maps)
         return maps + search.point.view_as(maps)
 

@@ -151,9 +151,7 @@ def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
 def _minimise(sample: Sample, problem: Problem, steps: int) -> Work[Sample]:
     objective = Objective(sample, problem)
     search = Lbfgs(objective, objective.precondition, objective.start)
-    for _ in range(steps):
-        if not search.step():
-            break
+    for _ in search.descend(steps):
         yield partial(_glimpse, objective, search.point)
     sample = objective.sample(search.point)
     return sample if sample.stain is None else replace(sample, stain=sample.stain.clamp_min(0))

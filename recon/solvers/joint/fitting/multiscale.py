@@ -5,6 +5,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from recon.model.filters import block_mean, convolve, padded, resize
+
 # For a quadratic B-spline one pixel wide: its mean squared gradient and Laplacian, over its mean square.
 SPLINE_SLOPE, SPLINE_BEND = 3.6, 28.0
 _SMALLEST_ISLAND_PX = 50
@@ -12,18 +14,13 @@ _SMALLEST_ISLAND_PX = 50
 
 def _refined(maps: Tensor) -> Tensor:
     """Double both axes of a periodic map by the B-spline rule [1, 3, 3, 1] / 4."""
-    for axis in (-1, -2):
-        halves = [torch.lerp(maps, maps.roll(shift, axis), 0.25) for shift in (1, -1)]
-        maps = torch.stack(halves, axis).flatten(axis - 1, axis)
-    return maps
+    wide = padded(maps, 1, "circular")
+    return resize(wide, (2 * wide.shape[-2], 2 * wide.shape[-1]))[..., 2:-2, 2:-2]
 
 
 def _coarsened(maps: Tensor) -> Tensor:
     """The adjoint of `_refined`."""
-    for axis in (-2, -1):
-        even, odd = maps.unflatten(axis, (-1, 2)).unbind(axis)
-        maps = torch.lerp(even + odd, even.roll(-1, axis).add_(odd.roll(1, axis)), 0.25)
-    return maps
+    return block_mean(convolve(padded(maps, 2, "circular"), (0.5, 1, 0.5)), 2)[..., 1:-1, 1:-1]
 
 
 class Multiscale:
@@ -55,7 +52,7 @@ class Multiscale:
             total = _refined(total)
             if level >= finest:
                 total.addcmul_(levels[level], self._gains[level])
-        return total
+        return total.contiguous()
 
 
 class Islands:

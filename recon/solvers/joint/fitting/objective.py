@@ -7,8 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from recon.compute.waves import squared_modulus
+from recon.model.bench import BENCH_TERMS, Bench
 from recon.model.filters import blur
-from recon.model.forward import BENCH_TERMS, Bench, Loss, squared_modulus
+from recon.model.forward import Loss
 from recon.solvers.joint.fitting.edges import Edges
 from recon.solvers.joint.fitting.multiscale import SPLINE_BEND, Islands, Multiscale
 from recon.solvers.joint.fitting.priors import Smoothness
@@ -49,7 +51,6 @@ class Objective:
             start[name] = getattr(sample.bench if name in self._bench_parts else sample, name)
         self._shapes = {name: value.shape for name, value in start.items()}
         self.start = self._packed(start)
-        sample.model.bench = sample.bench
         self._levels, self._gains, self._islands = _step_sizes(sample, problem, fields)
         self._light = _light_steps(sample, problem, fields) if set(_LIGHT) & set(problem.free) else None
 
@@ -66,7 +67,7 @@ class Objective:
         old = self._sample
         own: dict[str, Any] = {name: part for name, part in parts.items() if hasattr(old, name)}
         bench = old.bench._replace(**{name: parts[name] for name in self._bench_parts})
-        return replace(old, bench=bench, mixed=None, **own)
+        return replace(old, model=old.model.at(bench), mixed=None, **own)
 
     def sample(self, vector: Tensor) -> Sample:
         parts = self._unpacked(vector)
@@ -76,7 +77,6 @@ class Objective:
     def __call__(self, vector: Tensor) -> tuple[Tensor, Tensor]:
         parts, problem = self._unpacked(vector), self._problem
         sample = self._filled(parts)
-        sample.model.bench = sample.bench
         per_radian = wavenumbers(sample.observation, sample.dispersion)
         clear = clear_fields(sample.phase, per_radian, sample.stain)
         kept = None if sample.absorption is None else 1 - sample.absorption
@@ -200,7 +200,7 @@ def _light_steps(sample: Sample, problem: Problem, fields: Tensor) -> Tensor:
     total = model.at_sensor(fields)[few]
     by_arm = torch.zeros_like(total.real) if model.arm is None else 2 * (total * model.arm[few].conj()).imag
     rates = torch.stack([by_arm, squared_modulus(total)], 2) * model.power[few][:, :, None]
-    rates = (rates[:, :, :, None] * model.basis[few]).flatten(2, 3).flatten(3)
+    rates = (rates[:, :, :, None] * model.polynomials.basis(4)).flatten(2, 3).flatten(3)
     free = torch.tensor([name in problem.free for name in _LIGHT], device=seen.device).repeat_interleave(
         BENCH_TERMS
     )

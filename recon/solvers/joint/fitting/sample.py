@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.waves import phasor, squared_modulus
+from recon.model.bench import Bench
 from recon.model.filters import resize
-from recon.model.forward import Bench, ForwardModel, squared_modulus
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import Edges
@@ -29,13 +31,8 @@ def dispersion_rates(observation: Observation) -> Tensor:
 
 def clear_fields(phase: Tensor, per_radian: Tensor, stain: Tensor | None) -> Tensor:
     """Return exp((i·k − stain)·phase)."""
-    delay = per_radian * phase
-    real, imaginary = delay.cos(), delay.sin_()
-    if stain is not None:
-        kept = (-stain[:, None, None] * phase).exp_()
-        real.mul_(kept)
-        imaginary.mul_(kept)
-    return torch.complex(real, imaginary)
+    kept = None if stain is None else (-stain[:, None, None] * phase).exp_()
+    return phasor(per_radian * phase, kept)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +40,6 @@ class Sample:
     """field = (1 − absorption) · exp((i·k·(1 + dispersion) − stain) · phase), mixed along sheer edges."""
 
     model: ForwardModel
-    bench: Bench
     phase: Tensor
     """(y, x), in radians of the longest wavelength."""
     dispersion: Tensor
@@ -58,10 +54,11 @@ class Sample:
     """Whether the first frame's distance is being fitted."""
 
     @classmethod
-    def blank(cls, observation: Observation, bench: Bench, stained: bool) -> "Sample":
+    def blank(cls, model: ForwardModel, stained: bool) -> "Sample":
+        observation = model.observation
         zeros = observation.values.new_zeros
         stain = zeros(len(observation.wavenumbers)) if stained else None
-        return cls(ForwardModel(observation, bench), bench, zeros(observation.canvas.shape), zeros(()), stain)
+        return cls(model, zeros(observation.canvas.shape), zeros(()), stain)
 
     def has_plateaus(self) -> bool:
         """Whether sheer edges enclose a part wide enough to be a real one."""
@@ -71,6 +68,10 @@ class Sample:
     @property
     def observation(self) -> Observation:
         return self.model.observation
+
+    @property
+    def bench(self) -> Bench:
+        return self.model.bench
 
     @property
     def first_unknowns(self) -> tuple[str, ...]:
@@ -108,6 +109,9 @@ class Sample:
     def with_phase(self, phase: Tensor, mixed: Tensor | None = None) -> "Sample":
         return replace(self, phase=phase, mixed=mixed)
 
+    def with_bench(self, bench: Bench) -> "Sample":
+        return replace(self, model=self.model.at(bench))
+
     def estimate(self) -> Estimate:
         details: dict[str, object] = {}
         longer = 1 - _SHORTER_SHARE * float(self.dispersion)
@@ -117,7 +121,6 @@ class Sample:
             details["stain"] = self.stain.tolist()
         return Estimate(
             self.model,
-            self.bench,
             self.fields,
             self.phase * longer,
             details,
@@ -126,8 +129,6 @@ class Sample:
 
     def on(self, model: ForwardModel) -> "Sample":
         """Return the sample on a finer canvas. A pixel beside a jump joins the side nearer its field."""
-        if model is self.model:
-            return self
         shape = model.canvas.shape
         absorption = None if self.absorption is None else resize(self.absorption, shape, "bicubic")
         fine = replace(

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from recon.model.alignment.rings import ring_focus
-from recon.model.forward import Bench
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.settings import Settings
 from recon.solvers.estimate import Step, staged
@@ -39,10 +39,10 @@ def empty_bench(
         refocused = False  # Beads give such rings, and with one colour no fit would undo a wrong correction.
     # With an arm and no flat, a stain could stand in for a wrong phase of the arm.
     stained = settings.sample != "phase" and (seen.has_flat or not seen.rig.has_arm)
-    empty = replace(Sample.blank(seen, Bench.ideal(seen), stained), refocused=refocused)
+    empty = replace(Sample.blank(ForwardModel(seen), stained), refocused=refocused)
     work = choose_bench(empty, error * refocused)
     bench = yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 260)
-    return replace(empty, bench=bench)
+    return empty.with_bench(bench)
 
 
 def find_sample(empty: Sample, settings: Settings, share: float) -> Generator[Step, None, Sample]:
@@ -52,7 +52,7 @@ def find_sample(empty: Sample, settings: Settings, share: float) -> Generator[St
         # A rounded object's rings mislead, and its thickness would silently make up for the wrong distance.
         placement = empty.bench.placement.clone()
         placement[:, 0] = 0
-        empty = replace(empty, bench=empty.bench._replace(placement=placement), refocused=False)
+        empty = replace(empty.with_bench(empty.bench._replace(placement=placement)), refocused=False)
         sample, sheer = yield from staged(
             best_starts(empty), "Trying the stated distance", started, started, 1
         )

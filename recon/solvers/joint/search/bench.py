@@ -2,14 +2,13 @@
 
 import itertools
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.registration import registered
-from recon.model.forward import Bench
+from recon.model.bench import Bench
 from recon.model.observation import Tolerance
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
@@ -42,7 +41,8 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
         return benches[0]
     fields, errors = [], []
     for bench in benches:
-        fields.append((yield from fit_fields(model, bench, _TRIAL_FIELDS)))
+        model = model.at(bench)
+        fields.append((yield from fit_fields(model, _TRIAL_FIELDS)))
         intensities = model.at_sensor(fields[-1].sgn()).abs().square() * model.power
         errors.append((intensities - seen.planes).square().sum((0, 2, 3)))
     # The fields tell the size of each colour's phase, but hardly its sign.
@@ -51,7 +51,7 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
 
     def trial(choice: tuple[int, ...]) -> tuple[Sample, Tensor]:
         chosen = torch.stack([fields[index][colour] for colour, index in enumerate(choice)])
-        return replace(empty, bench=Bench.by_colour(benches, choice)), chosen
+        return empty.with_bench(Bench.by_colour(benches, choice)), chosen
 
     choices = list(itertools.product(*likeliest))
     if not seen.has_flat:  # The phase may be anything, and plateaus are quick enough to try with every one.
@@ -73,7 +73,7 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
         if 0.03 < abs(math.sin(phase)) < math.sin(_WEAK_SIGN_RAD):
             arm_rad = sample.bench.arm_rad.clone()
             arm_rad[:, colour] *= -1
-            turned = replace(sample, bench=sample.bench._replace(arm_rad=arm_rad))
+            turned = sample.with_bench(sample.bench._replace(arm_rad=arm_rad))
             rivals = [sample, (yield from descend(turned, _CLOSELY, ("phase", *sample.first_unknowns)))]
             for index, rival in enumerate(rivals):
                 rivals[index] = yield from descend(rival, _CLOSELY, ("phase", *free))

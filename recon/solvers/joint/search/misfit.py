@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
+from recon.compute.waves import squared_modulus
 from recon.model.filters import blur
-from recon.model.forward import squared_modulus
 from recon.model.observation import Observation, Tolerance
 from recon.solvers.joint.fitting.descent import SEARCH_TOLERANCE, ground_cost, information
 from recon.solvers.joint.fitting.edges import Edges

@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 from torch import Tensor
 
-from recon.model.forward import squared_modulus
+from recon.compute.waves import squared_modulus
 from recon.model.propagate import fast_length, propagate, transfer_function
 from recon.solvers.estimate import Work
 from recon.solvers.fields import steepness
@@ -35,7 +35,6 @@ def plateau_start(empty: Sample, fields: Tensor) -> Work[Sample]:
     powers = torch.stack([torch.ones_like(tried.real), squared_modulus(tried), tried.real, tried.imag], -1)
     index = torch.from_numpy(pieces).to(seen.device)
     phase, fields = torch.zeros_like(empty.phase), torch.where(index == 0, 1, fields)
-    model.bench = empty.bench
     total = model.canvas.embed(model.at_sensor(fields)[0])
     measured = model.canvas.embed(seen.planes[0] / model.power[0])
     weights = model.canvas.embed(seen.per_wavelength(seen.tolerant(ROUGH_TOLERANCE))[0])

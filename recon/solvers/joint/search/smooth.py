@@ -6,8 +6,8 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
+from recon.compute.waves import squared_modulus
 from recon.model.filters import blur
-from recon.model.forward import squared_modulus
 from recon.solvers.estimate import Work
 from recon.solvers.joint.fitting.descent import RoughRound, descend_roughly
 from recon.solvers.joint.fitting.sample import Sample
@@ -71,7 +71,6 @@ def _stained(empty: Sample) -> Sample:
     if empty.stain is None:
         return empty
     seen = empty.observation
-    empty.model.bench = empty.bench
     busy = 1 - seen.calm
     missing = ((1 - seen.planes[0] / empty.model.power[0]) * busy).sum((1, 2)) / (busy.sum() + 1)
     return replace(empty, stain=_FIRST_STAIN * missing.clamp_min(0) / missing.max().clamp_min(0.05))
@@ -92,7 +91,6 @@ def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
     `bias` is added to the (y, path, x) costs.
     """
     model, seen = sample.model, sample.observation
-    model.bench = sample.bench
     assert model.arm is not None
     own = model.at_sensor(sample.fields)[0] - model.arm[0]
     excess = blur(seen.planes[0] / model.power[0], 1 / seen.binning) - squared_modulus(model.arm[0])

@@ -29,7 +29,7 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
         unfolded = yield from settle((yield from unfolded_start(empty, smooth)), free)
         better, worse = sorted((smooth, unfolded), key=lambda sample: total_cost(sample, SUSPECT))
         smooth, _ = fuse(better, worse, None, SUSPECT)
-    fields = levelled((yield from fit_fields(empty.model, empty.bench, _SHEER_FIELDS)), seen)
+    fields = levelled((yield from fit_fields(empty.model, _SHEER_FIELDS)), seen)
     labelled = yield from settle(empty.with_phase(phase_from_fields(fields, seen), fields), free)
     flat = yield from settle((yield from plateau_start(empty, fields)), free)
     better, worse = sorted((labelled, flat), key=total_cost)

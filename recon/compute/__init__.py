@@ -1,0 +1,1 @@
+"""Where and how the arithmetic runs. Nothing here knows any optics."""

@@ -1,0 +1,24 @@
+"""Process-wide settings for many short passes over large arrays. Variables that are already set stand."""
+
+import ctypes
+import os
+import platform
+
+_VARIABLES = {
+    # Idle OpenMP threads spin for milliseconds. Beside any other busy thread, that slows a solve manyfold.
+    "GOMP_SPINCOUNT": "3000",
+    "KMP_BLOCKTIME": "1",
+    "THP_MEM_ALLOC_ENABLE": "1",  # torch asks Linux for huge pages
+}
+_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_MEGABYTES = {_M_TRIM_THRESHOLD: 512, _M_TOP_PAD: 64, _M_MMAP_THRESHOLD: 32}
+
+
+def tune_process() -> None:
+    """Call this before torch loads, which is when OpenMP reads its variables."""
+    for name, value in _VARIABLES.items():
+        os.environ.setdefault(name, value)
+    # glibc hands each freed array back to the system, and then pays a page fault per 4 kB for the next.
+    if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
+        for parameter, megabytes in _MEGABYTES.items():
+            libc.mallopt(parameter, megabytes * 2**20)
