@@ -49,6 +49,15 @@ def check_exports(duoholo, capture):
         output(duoholo, "export", capture, "--to", file, "--overwrite")
         expect(file.stat().st_size > 1000, f"{file} is nearly empty.")
     output(duoholo, "export", capture, "--map", "height", "--indices", "1.5,1", "--to", "height.x3p")
+    output(duoholo, "measure", capture, "--region", "0,0,64,64", "--out", "table.xlsx")
+    output(duoholo, "report", capture, "--out", "report.pdf")
+
+
+def check_other_solving(duoholo, capture):
+    """What a bundle can lose without `joint` noticing. PadDH is left out, since it downloads its prior."""
+    output(duoholo, "focus", capture)
+    for method in ("cs", "didh-net"):
+        output(duoholo, "batch", capture, "--method", method, "--region", "0,0,32,32", "--out", "batch")
 
 
 def check_thickness(duoholo, capture):
@@ -64,6 +73,7 @@ def check_commands(duoholo):
     output(duoholo, "capture", "--out", "lens.h5")
     output(duoholo, "reconstruct", "lens.h5")
     check_exports(duoholo, "lens.h5")
+    check_other_solving(duoholo, "lens.h5")
 
 
 def wait_for(what, find, window):

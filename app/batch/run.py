@@ -9,7 +9,7 @@ from app.batch.jobs import Job
 from app.batch.workers import Workers
 from recon.capture import Capture
 from recon.errors import DuoHoloError
-from recon.files.capture_file import check_can_keep, find_result, keep_result
+from recon.files.results import check_can_keep, find_result, keep_result
 from recon.result import Result
 from recon.settings import Settings
 

@@ -14,17 +14,17 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 
 from recon.capture import Capture, Pixels
 from recon.errors import InputError
 from recon.files import layout
-from recon.files.disk import AnyPath, check_writable, locked, reading, suffix_among, write_bytes
+from recon.files.disk import AnyPath, locked, reading, write_bytes
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
 
 CAPTURE_SUFFIXES = (".h5", ".hdf5")
+GIVEN_RIG = "given_rig"
 
 
 @dataclass(frozen=True)
@@ -152,8 +152,13 @@ def read_result(path: AnyPath, index: int = -1) -> Result:
         return layout.get_result(_result_group(path, file, index))
 
 
-def add_result(path: AnyPath, result: Result) -> int:
-    """Save a result beside the earlier ones, and return its index."""
+def add_result(path: AnyPath, result: Result, given_rig: Rig | None = None) -> int:
+    """Save a result beside the earlier ones, and return its index.
+
+    `given_rig` is what the solver was given in the place of the file's own rig.
+    """
+    if given_rig is not None:
+        result = replace(result, details={**result.details, GIVEN_RIG: asdict(given_rig)})
     with _changed(path) as file:
         return layout.put_result(file, result)
 
@@ -174,59 +179,3 @@ def write_measurements(path: AnyPath, index: int | None, measurements: Mapping[s
     with _changed(path) as file:
         group = file if index is None else _result_group(path, file, index)
         layout.put_json(group, "measurements", measurements)
-
-
-def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
-    if first is None or second is None:
-        return first is second
-    # Allowing for NaN is several times slower, and seldom needed.
-    return np.array_equal(first, second) or np.array_equal(first, second, equal_nan=True)
-
-
-def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
-    """What the file holds, if that is the very same raw and calibration frames."""
-
-    def arrays(one: Capture) -> list[Pixels | None]:
-        return [one.dark, one.flat, one.background, *(frame.pixels for frame in one.frames)]
-
-    try:
-        stored = read_capture(path)
-    except InputError:
-        return None
-    same = stored.distances_m[1:] == capture.distances_m[1:] and all(
-        map(_same_pixels, arrays(stored), arrays(capture))
-    )
-    return stored if same else None
-
-
-def check_can_keep(path: AnyPath, capture: Capture, source: AnyPath, *, overwrite: bool = False) -> None:
-    """Refuse before a long run what `keep_result` would refuse after it, and any change to the `source`."""
-    suffix_among(path, CAPTURE_SUFFIXES, "a result")
-    adding = _stored_like(path, capture) is not None
-    if not adding and Path(path).resolve() == Path(source).resolve():
-        raise InputError(f"The frames in {path} are never altered; save elsewhere with --out.")
-    check_writable(Path(path), overwrite=overwrite or adding)
-
-
-def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: bool = False) -> int:
-    """Add a result to the file if it holds these frames, or else save a new one; return its index."""
-    with locked(Path(path)):
-        if (stored := _stored_like(path, capture)) is None:
-            write_capture(path, capture, [result], overwrite=overwrite)
-            return 0
-        if stored.rig != capture.rig:
-            result = replace(result, details={**result.details, "given_rig": asdict(capture.rig)})
-        return add_result(path, result)
-
-
-def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[int, Result] | None:
-    """The newest result in the file that came from these frames, this rig and these settings."""
-    if (stored := _stored_like(path, capture)) is None:
-        return None
-    for index, used in reversed(list(enumerate(read_contents(path).results))):
-        if replace(used, device=settings.device) == settings:
-            result = read_result(path, index)
-            given = result.details.get("given_rig")
-            if (layout.rig_from(given) if given else stored.rig) == capture.rig:
-                return index, result
-    return None

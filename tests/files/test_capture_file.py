@@ -13,6 +13,7 @@ import pytest
 from recon.errors import DuoHoloError, InputError
 from recon.files import capture_file as cf
 from recon.files.disk import AlreadyExists
+from recon.files.results import find_result, keep_result
 from recon.files.studies import open_study
 from recon.settings import Region, Settings
 from tests.files.samples import NOON, RIG, SHAPE, make_capture, make_result, speckle
@@ -83,14 +84,14 @@ def test_saves_from_several_threads_all_arrive(path):
 
 def test_a_result_joins_only_its_own_frames(path):
     same, further = make_capture(**CALIBRATION), replace(RIG, distance_m=3e-3)
-    assert cf.find_result(path, same, Settings(device="cpu"))[0] == 0
-    assert cf.find_result(path, same, Settings(seed=1)) is None
-    assert cf.find_result(path, replace(same, rig=further), Settings()) is None
-    assert cf.keep_result(path, replace(same, rig=further), make_result(rig=further)) == 1
-    assert [cf.find_result(path, replace(same, rig=rig), Settings())[0] for rig in (RIG, further)] == [0, 1]
+    assert find_result(path, same, Settings(device="cpu"))[0] == 0
+    assert find_result(path, same, Settings(seed=1)) is None
+    assert find_result(path, replace(same, rig=further), Settings()) is None
+    assert keep_result(path, replace(same, rig=further), make_result(rig=further)) == 1
+    assert [find_result(path, replace(same, rig=rig), Settings())[0] for rig in (RIG, further)] == [0, 1]
     for other in (make_capture(seed=1, **CALIBRATION), make_capture()):
         with pytest.raises(AlreadyExists):
-            cf.keep_result(path, other, make_result())
+            keep_result(path, other, make_result())
 
 
 def test_a_time_lapse_stores_its_calibration_once(tmp_path):

@@ -57,16 +57,17 @@ def _solve(capture: "Capture", settings: "Settings") -> "Result":
 
 
 def run(args: argparse.Namespace) -> None:
-    from recon.files import capture_file
+    from recon.files.capture_file import is_capture_file
+    from recon.files.results import check_can_keep, keep_result
 
     settings = arguments.settings_from(args)
     capture = arguments.capture_from(args)
-    if args.out is None and not capture_file.is_capture_file(args.hologram):
+    if args.out is None and not is_capture_file(args.hologram):
         raise InputError("Name the file to save with --out, ending in .h5.")
     out: Path = args.out or args.hologram
-    capture_file.check_can_keep(out, capture, args.hologram, overwrite=args.overwrite)
+    check_can_keep(out, capture, args.hologram, overwrite=args.overwrite)
 
     result = _solve(capture, settings)
-    index = capture_file.keep_result(out, capture, result, overwrite=args.overwrite)
+    index = keep_result(out, capture, result, overwrite=args.overwrite)
     print(result.verdict)
     print(f"Saved as result {index + 1} of {out} ({settings.method}, {result.seconds:.1f} s).")

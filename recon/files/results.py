@@ -1,0 +1,76 @@
+"""Put a result in the capture file that holds its very frames, and tell whether one is there already."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from recon.capture import Capture, Pixels
+from recon.errors import InputError
+from recon.files import layout
+from recon.files.capture_file import (
+    CAPTURE_SUFFIXES,
+    GIVEN_RIG,
+    add_result,
+    read_capture,
+    read_contents,
+    read_result,
+    write_capture,
+)
+from recon.files.disk import AnyPath, check_writable, locked, suffix_among
+from recon.result import Result
+from recon.settings import Settings
+
+
+def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    # Allowing for NaN is several times slower, and seldom needed.
+    return np.array_equal(first, second) or np.array_equal(first, second, equal_nan=True)
+
+
+def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
+    """What the file holds, if that is the very same raw and calibration frames."""
+
+    def arrays(one: Capture) -> list[Pixels | None]:
+        return [one.dark, one.flat, one.background, *(frame.pixels for frame in one.frames)]
+
+    try:
+        stored = read_capture(path)
+    except InputError:
+        return None
+    same = stored.distances_m[1:] == capture.distances_m[1:] and all(
+        map(_same_pixels, arrays(stored), arrays(capture))
+    )
+    return stored if same else None
+
+
+def check_can_keep(path: AnyPath, capture: Capture, source: AnyPath, *, overwrite: bool = False) -> None:
+    """Refuse before a long run what `keep_result` would refuse after it, and any change to the `source`."""
+    suffix_among(path, CAPTURE_SUFFIXES, "a result")
+    adding = _stored_like(path, capture) is not None
+    if not adding and Path(path).resolve() == Path(source).resolve():
+        raise InputError(f"The frames in {path} are never altered; save elsewhere with --out.")
+    check_writable(Path(path), overwrite=overwrite or adding)
+
+
+def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: bool = False) -> int:
+    """Add a result to the file if it holds these frames, or else save a new one; return its index."""
+    with locked(Path(path)):
+        if (stored := _stored_like(path, capture)) is None:
+            write_capture(path, capture, [result], overwrite=overwrite)
+            return 0
+        return add_result(path, result, None if stored.rig == capture.rig else capture.rig)
+
+
+def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[int, Result] | None:
+    """The newest result in the file that came from these frames, this rig and these settings."""
+    if (stored := _stored_like(path, capture)) is None:
+        return None
+    for index, used in reversed(list(enumerate(read_contents(path).results))):
+        if replace(used, device=settings.device) == settings:
+            result = read_result(path, index)
+            given = result.details.get(GIVEN_RIG)
+            if (layout.rig_from(given) if given else stored.rig) == capture.rig:
+                return index, result
+    return None
