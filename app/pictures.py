@@ -1,6 +1,7 @@
 """Pictures of a hologram and of a result, in the units that the operator reads."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -93,13 +94,15 @@ class Refocuser:
         self._preview = Preview(capture, region)
         self._rig, self._origin = capture.rig, (region.x, region.y) if region else (0, 0)
 
-    def pictures(self, pixels: Pixels, distance_m: float) -> list[Picture]:
-        """Return the intensity and the phase at the longest wavelength, both with their twin image."""
+    def pictures(self, pixels: Pixels, distance_m: float, *names: str) -> list[Picture]:
+        """Return the `intensity`, the `phase` or both at the longest wavelength, with their twin image."""
         field = self._preview.field(pixels, distance_m)[int(np.argmax(self._rig.wavelengths_m))]
-        intensity, pitch_m = field.real**2 + field.imag**2, self._rig.sample_pitch_m
+        picture = partial(Picture, pitch_m=self._rig.sample_pitch_m, origin=self._origin)
         return [
-            Picture("Intensity preview", intensity, "relative", pitch_m, origin=self._origin),
-            Picture("Phase preview", np.angle(field), "rad", pitch_m, "viridis", origin=self._origin),
+            picture("Phase preview", np.angle(field), "rad", colours="viridis")
+            if name == "phase"
+            else picture("Intensity preview", field.real**2 + field.imag**2, "relative")
+            for name in names
         ]
 
 

@@ -121,5 +121,5 @@ class LiveFeed:
         if self._refocuser is None or self._refocuser[0] != made_for:
             self._refocuser = made_for, Refocuser(capture, region)
         distance_m = capture.distances_m[0] + request.offset_m
-        both = self._refocuser[1].pictures(capture.frames[0].pixels, distance_m)
-        return both if request.view == "refocused" else both[1:]
+        names = ("intensity", "phase") if request.view == "refocused" else ("phase",)
+        return self._refocuser[1].pictures(capture.frames[0].pixels, distance_m, *names)

@@ -37,7 +37,9 @@ class Quantity:
         decimals = 2 if self.unit == "nm" else 4 - _decade(value)
         if spread:
             decimals = min(decimals, 1 - _decade(spread))
-        numbers = (f"{one:z.{min(max(decimals, 0), 8)}f}" for one in (value, spread) if one is not None)
+        decimals = min(max(decimals, 0), 8)
+        spread = spread and max(spread, 10.0**-decimals)  # only a true zero may read as one
+        numbers = (f"{one:z.{decimals}f}" for one in (value, spread) if one is not None)
         return f"{' ± '.join(numbers)} {UNITS[self.unit][1]}"
 
 

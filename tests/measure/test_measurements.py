@@ -246,3 +246,4 @@ def test_a_value_is_shown_to_the_digits_of_its_spread():
     assert str(Quantity("", 179.8312e-9, "nm", 1.234e-9)) == "179.8 ± 1.2 nm"
     assert str(Quantity("", 100.0234e-6, "um", 0.41e-6)) == "100.02 ± 0.41 µm"
     assert str(Quantity("", -1e-15, "nm")) == "0.00 nm"
+    assert str(Quantity("", 32.9561e-6, "um", 0.0002e-6)) == "32.956 ± 0.001 µm"

@@ -72,7 +72,7 @@ class DeviceDialog(QDialog):
 
     def accept(self) -> None:
         try:
-            require_typing(self._pages.currentWidget())
+            require_typing(self)
             self._devices = (
                 self._real_devices() if self.use_real.isChecked() else self.simulated_form.devices()
             )

@@ -29,7 +29,7 @@ class HologramPage(QWidget):
         super().__init__()
         self._selection, self._jobs = selection, jobs
         self._worker = ThreadPoolExecutor(1, "refocus")
-        self._pending: Future[list[Picture]] | None = None
+        self._pending: Future[Picture] | None = None
         self._refocuser: tuple[object, Refocuser] | None = None
         self._drawn: Capture | None = None
         self._levels: tuple[Path, tuple[float, float]] | None = None
@@ -38,7 +38,7 @@ class HologramPage(QWidget):
         self.raw, self.refocused = MapView(), MapView()
         link_views(self.raw, self.refocused)
         self.region_box = RegionBox(self.raw, "Region", "Reconstruct and focus only a part of the frame")
-        self.kind = Choice({0: "Intensity", 1: "Phase"}, "What the preview shows")
+        self.kind = Choice({"intensity": "Intensity", "phase": "Phase"}, "What the preview shows")
         self.focus = FocusBar(self._search_focus)
         self.about = OneLine(role="muted")
         self.verdict = Verdict()
@@ -86,25 +86,25 @@ class HologramPage(QWidget):
         self.focus.show_distance(optics.distance_m, capture.distances_m[0])
         if self._pending:
             self._pending.cancel()
-        self._pending = self._worker.submit(self._refocus, capture, optics, region)
+        self._pending = self._worker.submit(self._refocus, capture, optics, region, self.kind.value())
         watch(
             self,
             self._pending,
-            lambda pictures: self._show(pictures, opened, optics),
+            lambda picture: self._show(picture, opened, optics),
             lambda error: self.verdict.say(explain(self, error), "danger"),
         )
 
-    def _refocus(self, capture: Capture, optics: Rig, region: Region | None) -> list[Picture]:
+    def _refocus(self, capture: Capture, optics: Rig, region: Region | None, name: str) -> Picture:
         made_for = capture, replace(optics, distance_m=0.0), region
         if self._refocuser is None or self._refocuser[0] != made_for:
             self._refocuser = made_for, Refocuser(with_optics(capture, optics), region)
-        return self._refocuser[1].pictures(capture.frames[0].pixels, optics.distance_m)
+        return self._refocuser[1].pictures(capture.frames[0].pixels, optics.distance_m, name)[0]
 
-    def _show(self, pictures: list[Picture], opened: Opened, optics: Rig) -> None:
+    def _show(self, picture: Picture, opened: Opened, optics: Rig) -> None:
         if opened.entry != self._selection.entry:
             return
         self.refocused_at_m = optics.distance_m
-        self.refocused.show_picture(pictures[self.kind.value()], opened.capture.name)
+        self.refocused.show_picture(picture, opened.capture.name)
         self.verdict.say(f"{NOT_QUANTITATIVE} Reconstruct uses this distance and this region.")
 
     def _search_focus(self) -> Future[tuple[float, bool]] | None:

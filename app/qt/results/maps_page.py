@@ -93,7 +93,7 @@ class MapsPage(QWidget):
             self._layout.addWidget(widget, int(widget in (maps, self._placeholder)))
 
     def add_plot(self, plot: QWidget) -> None:
-        plot.setFixedHeight(170)
+        plot.setFixedHeight(180)
         self._layout.addWidget(plot)
 
     def show_levelled(self, thickness_m: Map) -> None:

@@ -54,7 +54,7 @@ class MapView(QWidget):
         self._pitch_m: float | None = None
         self._extent = QRectF()
         self._pointer: QPointF | None = None
-        self._fitted = True
+        self._with_place = self._fitted = True
         self._linked: list[MapView] = []
 
         self.view_box = pg.ViewBox(lockAspect=True, invertY=True, enableMenu=False, defaultPadding=0.0)
@@ -91,6 +91,7 @@ class MapView(QWidget):
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         header = QHBoxLayout()
         header.setContentsMargins(8, 5, 8, 4)
+        header.setSpacing(12)
         header.addWidget(self.title)
         header.addWidget(self.readout, 1)
         layout = QVBoxLayout(self)
@@ -148,8 +149,8 @@ class MapView(QWidget):
         self.view_box.setRange(seen, padding=0)
         self._zoomed()
 
-    def point_at(self, point: QPointF) -> None:
-        self._pointer = point
+    def point_at(self, point: QPointF, with_place: bool = True) -> None:
+        self._pointer, self._with_place = point, with_place
         self._read_out()
 
     def _zoomed(self) -> None:
@@ -169,7 +170,7 @@ class MapView(QWidget):
     def _moved(self, scene_point: QPointF) -> None:
         point = self.view_box.mapSceneToView(scene_point)
         for view in (self, *self._linked):
-            view.point_at(point)
+            view.point_at(point, with_place=view is self)
 
     def _read_out(self) -> None:
         point, extent = self._pointer, self._extent
@@ -183,7 +184,8 @@ class MapView(QWidget):
         if self._trusted is not None and not self._trusted[y, x]:
             text += " (untrusted)"
         scale, unit = (self._pitch_m * 1e6, "µm") if self._pitch_m else (1.0, "px")
-        self.readout.setText(f"{text}  at {point.x() * scale:.1f}, {point.y() * scale:.1f} {unit}")
+        place = f"  at {point.x() * scale:.1f}, {point.y() * scale:.1f} {unit}"
+        self.readout.setText(text + place * self._with_place)
 
 
 def link_views(*views: MapView) -> None:

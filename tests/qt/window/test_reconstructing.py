@@ -168,7 +168,8 @@ def test_a_failed_solve_says_why_and_the_queue_goes_on(qtbot, previewed, monkeyp
 def test_reconstruct_is_not_lost_while_the_same_capture_is_being_read(qtbot, previewed):
     previewed.selection.reload()  # as during the playback of a time-lapse
     click(previewed.bar.reconstruct)
-    assert len(previewed.runs.active) == 1
+    finished_result(qtbot, previewed)
+    assert len(previewed.selection.opened.results) == 2
 
 
 def test_a_stale_background_is_told_on_both_pages(qtbot, previewed):
