@@ -3,25 +3,43 @@
 import torch
 from torch import Tensor
 
+from recon.compute.replay import Repeated
+
+# Costs are counted in hundredths, in 16 bits, which hold the sum over four directions.
+_COUNTS = 100
+_MOST_COST = 60
+
 
 def _sweep(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
     """Sum the cheapest paths from the top and from the bottom of (y, label, x) costs."""
-    paths = torch.stack([costs, costs.flip(0)], 1)
-    for row in range(1, len(paths)):
-        best = paths[row - 1] - paths[row - 1].amin(1, keepdim=True)
+    paths, width = torch.cat([costs, costs.flip(0)], 2), costs.shape[2]
+    row, carried = torch.zeros(1, dtype=torch.long, device=costs.device), torch.zeros_like(paths[:1])
+
+    def advance() -> None:
+        best = paths.index_select(0, row).add_(carried)
+        paths.index_copy_(0, row, best)
+        best -= best.amin(1, keepdim=True)
         for stride in (1, 2, 4):
-            moved = best + stride * slope_cost * stride**0.5
-            torch.minimum(best[:, stride:], moved[:, :-stride], out=best[:, stride:])
-            torch.minimum(best[:, :-stride], moved[:, stride:], out=best[:, :-stride])
-        paths[row] += best.clamp_max_(jump_cost)
-    return paths[:, 0] + paths[:, 1].flip(0)
+            moved = best + round(_COUNTS * slope_cost * stride**1.5)
+            best[:, stride:].clamp_max_(moved[:, :-stride])
+            best[:, :-stride].clamp_max_(moved[:, stride:])
+        torch.clamp_max(best, round(_COUNTS * jump_cost), out=carried)
+        row.add_(1)
+
+    repeat = Repeated(advance, costs.device)
+    for _ in range(len(paths)):
+        repeat()
+    return paths[..., width:].flip(0).add_(paths[..., :width])
 
 
 def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
-    """Return the best label for each pixel of (y, label, x) costs.
+    """Return the best label for each pixel of (y, label, x) costs, which are overwritten.
 
-    Moving to the next label costs `slope_cost`, and no move costs more than `jump_cost`.
+    Moving to the next label costs `slope_cost`, and no move costs more than `jump_cost`, at most 20.
     """
-    total = _sweep(costs, slope_cost, jump_cost)
-    total += _sweep(costs.transpose(0, 2), slope_cost, jump_cost).transpose(0, 2)
-    return total.min(1).indices
+    counts = costs.clamp_(-_MOST_COST, _MOST_COST).mul_(_COUNTS).round_().short()
+    total = _sweep(counts, slope_cost, jump_cost)
+    total += _sweep(counts.transpose(0, 2).contiguous(), slope_cost, jump_cost).transpose(0, 2)
+    # The label rides in the low digits, since a minimum is far quicker than its index.
+    labels = torch.arange(costs.shape[1], dtype=torch.int32, device=costs.device)
+    return total.int().mul_(len(labels)).add_(labels[:, None]).amin(1) % len(labels)

@@ -13,6 +13,9 @@ from recon.compute.replay import Repeated
 Objective = Callable[[Tensor], tuple[Tensor, Tensor]]
 _SLOTS = 7  # Six steps are remembered. The seventh slot takes the trial, whatever becomes of it.
 _MOST_HALVINGS = 6
+# A trial is idle if it promises less than this, in half χ², and less than this share of the fall so far.
+_SLIGHT, _SLIGHT_SHARE, _MOST_IDLE = 0.4, 3e-3, 3
+_ROUNDING = 5e-7
 _FIRST_SCALE = 0.3
 _STEPS_TO_SCALE = 3  # The preconditioner's scale is measured on the first steps, then kept.
 
@@ -34,16 +37,19 @@ class Lbfgs:
         self._slots = torch.arange(_SLOTS, device=start.device)
         self._remembered = self._slots.new_zeros(1)
         self._scale, self._length = start.new_full((), _FIRST_SCALE), start.new_ones(())
-        self._refusals, self._taken = self._slots.new_zeros(()), self._slots.new_zeros(())
+        self._first_value = self._value.clone()
+        self._counts = self._slots.new_zeros(3)
+        self._taken, self._refusals, self._idle = self._counts
 
     def descend(self, steps: int) -> Iterator[None]:
-        """Take this many steps, or fewer where no way leads down. Yields after each trial."""
-        trial, taken, refusals = Repeated(self._try, self.point.device), 0, 0
-        while taken < steps and refusals < 2 * _MOST_HALVINGS:
-            for _ in range(steps - taken):
+        """Take this many steps, or fewer once they gain nothing. Yields after each trial."""
+        trial, taken, idle = Repeated(self._try, self.point.device), 0, 0
+        while taken < steps and idle < _MOST_IDLE:
+            # A GPU is given all the trials that are sure to be needed before it is asked how they went.
+            for _ in range(1 if self.point.is_cpu else steps - taken):
                 trial()
                 yield
-            taken, refusals = int(self._taken), int(self._refusals)
+            taken, _, idle = self._counts.tolist()
 
     def _uphill(self) -> Tensor:
         along_steps, along_changes = self._overlaps
@@ -57,7 +63,13 @@ class Lbfgs:
         step = self._uphill().mul_(-self._length)
         fall = -(step @ self._gradient)
         value, gradient = self._objective(self.point + step)
-        accepted = value <= self._value - 1e-4 * fall.clamp_min(0)
+        going = self._idle < _MOST_IDLE
+        accepted = going & (value <= self._value - 1e-4 * fall.clamp_min(0))
+        slight = (_SLIGHT_SHARE * (self._first_value - self._value)).clamp_max_(
+            _SLIGHT
+        ) + _ROUNDING * self._value
+        idle = (fall.abs() < slight * self._length) | (self._refusals > _MOST_HALVINGS + _MOST_IDLE)
+        self._idle.add_(1).mul_(idle | ~going)
         moves = accepted.float()
         step, change = step.nan_to_num_().mul_(moves), gradient.sub_(self._gradient).nan_to_num_().mul_(moves)
         shorter = (fall / (2 * (value - self._value + fall))).nan_to_num_(0).clamp_(0.1, 0.5)

@@ -2,10 +2,12 @@
 
 import itertools
 import math
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from recon.compute.waves import squared_modulus
 from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.registration import registered
 from recon.model.bench import Bench
@@ -19,10 +21,27 @@ from recon.solvers.joint.search.sheer import plateau_start
 from recon.solvers.joint.search.smooth import path_start
 
 _TRIAL_FIELDS = FieldSettings(60, 0.1, 0.15, clearness=0.05, momentum=0.93)
-_TRIAL = Round(10, 0.4, 0.03, Tolerance(0.25, 0.03))
+_HEATS = RoughRound(5, 2, 4), RoughRound(9, 2, 4)
+_WELL_BEHIND = 1.3
+_FINAL = Round(10, 0.4, 0.03, Tolerance(0.25, 0.03))
 _CLOSELY = Round(15, tolerance=Tolerance(0.1, 0.02))
 _ALIKE_RAD = 0.25
 _WEAK_SIGN_RAD = 0.7
+
+
+@dataclass
+class _Rival:
+    sheer: Sample
+    smooth: Sample
+    bench: Bench
+
+    def cost(self) -> float:
+        rough, even = (
+            sample.observation.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p()
+            for sample in (self.sheer, self.smooth)
+        )
+        # The smooth start counts even where it loses, since it is the more sensitive to a wrong sign.
+        return float((torch.minimum(rough, even) + even / 2).mean())
 
 
 def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
@@ -43,7 +62,7 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
     for bench in benches:
         model = model.at(bench)
         fields.append((yield from fit_fields(model, _TRIAL_FIELDS)))
-        intensities = model.at_sensor(fields[-1].sgn()).abs().square() * model.power
+        intensities = squared_modulus(model.at_sensor(fields[-1].sgn())) * model.power
         errors.append((intensities - seen.planes).square().sum((0, 2, 3)))
     # The fields tell the size of each colour's phase, but hardly its sign.
     ranked = torch.stack(errors).unflatten(0, (-1, 2)).amin(1).argsort(0)[: 1 if seen.has_flat else 2]
@@ -59,10 +78,11 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
         for choice in itertools.product(range(len(benches)), repeat=len(likeliest)):
             quick[choice] = total_cost((yield from plateau_start(*trial(choice))))
         choices += sorted(quick, key=quick.__getitem__)[:4]
-    costs = {}
+    rivals = []
     for choice in dict.fromkeys(choices):
-        costs[choice] = yield from _cost(*trial(choice))
-    return Bench.by_colour(benches, min(costs, key=costs.__getitem__))
+        blank, chosen = trial(choice)
+        rivals.append(_Rival((yield from plateau_start(blank, chosen)), path_start(blank), blank.bench))
+    return (yield from _winner(rivals))
 
 
 def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
@@ -81,13 +101,19 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
     return sample
 
 
-def _cost(empty: Sample, fields: Tensor) -> Work[float]:
-    seen, free = empty.observation, empty.first_unknowns
-    sheer = yield from descend((yield from plateau_start(empty, fields)), _TRIAL, ("phase", *free))
-    smooth = yield from descend_roughly(path_start(empty), RoughRound(14, 2, 4), free)
-    smooth = yield from descend(smooth, _TRIAL, ("phase", *free))
-    rough, even = (
-        seen.canvas.crop(local_misfit(sample, Tolerance(0.1, 0.05))).log1p() for sample in (sheer, smooth)
-    )
-    # The smooth start counts even where it loses, since it is the more sensitive to a wrong sign.
-    return float((torch.minimum(rough, even) + even / 2).mean())
+def _winner(rivals: list[_Rival]) -> Work[Bench]:
+    """Fit all the rivals a little further at a time, and drop those that fall well behind."""
+    free = rivals[0].smooth.first_unknowns
+    for plan in _HEATS:
+        for rival in rivals:
+            rival.smooth = yield from descend_roughly(rival.smooth, plan, free)
+        costs = [rival.cost() for rival in rivals]
+        rivals = [
+            rival for rival, cost in zip(rivals, costs, strict=True) if cost <= _WELL_BEHIND * min(costs)
+        ]
+        if len(rivals) == 1:
+            return rivals[0].bench
+    for rival in rivals:
+        rival.sheer = yield from descend(rival.sheer, _FINAL, ("phase", *free))
+        rival.smooth = yield from descend(rival.smooth, _FINAL, ("phase", *free))
+    return min(rivals, key=_Rival.cost).bench

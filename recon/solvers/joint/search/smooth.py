@@ -97,16 +97,16 @@ def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
     modulus = blur(squared_modulus(own).mean(0), 3 / seen.binning).clamp(0.3, 9).sqrt()
     arms = model.arm[0] * own.sgn().conj() * modulus
     excess -= modulus**2
-    squares, overlap, leverage = torch.zeros(
-        3, seen.canvas.seen[0], len(paths), seen.canvas.seen[1], device=seen.device
+    # The error and its rate with the modulus are both linear in 1, cos k·S and sin k·S.
+    turn = seen.wavenumbers[:, 0] * paths
+    waves = torch.stack([torch.ones_like(turn), turn.cos(), turn.sin()], 1)
+    products = (waves[:, :, None] * waves[:, None]).flatten(0, 2).T.expand(len(modulus), -1, -1)
+    error = torch.stack([excess, -2 * arms.real, -2 * arms.imag], 1)
+    by_modulus = torch.cat([2 * modulus.square().expand_as(error[:, :1]), -error[:, 1:]], 1)
+    squares, overlap, leverage = (
+        torch.bmm(products, (first[:, :, None] * second[:, None]).flatten(0, 2).transpose(0, 1))
+        for first, second in ((error, error), (error, by_modulus), (by_modulus, by_modulus))
     )
-    for arm, left, turn in zip(arms, excess, seen.wavenumbers[:, 0] * paths, strict=True):
-        real, imaginary = (2 * part[:, None] for part in (arm.real, arm.imag))
-        cross = (real * turn.cos()[:, None]).addcmul_(imaginary, turn.sin()[:, None])
-        error, by_modulus = left[:, None] - cross, cross.add_(2 * modulus[:, None] ** 2)
-        squares.addcmul_(error, error)
-        overlap.addcmul_(error, by_modulus)
-        leverage.addcmul_(by_modulus, by_modulus)
     # The best modulus is taken at each pixel, to first order.
     costs = squares.sub_(overlap.square_().div_(leverage.add_((_PATH_ERROR / _PATH_MODULUS) ** 2)))
     costs = costs.div_(4 * _PATH_ERROR**2).clamp_min_(0).log1p_().mul_(2).add_(bias)
