@@ -122,20 +122,21 @@ def _cut_by_the_frame(estimate: Estimate, objects: Objects, unexplained: Mask) -
     """Without an arm, the height of a smooth object at the frame's edge rests on light that fell outside.
 
     That leaves a strip along the cut in doubt, and the whole object if its summit lies outside or a wide
-    misfit lies next to it.
+    misfit lies next to it. Of a sliver, not even the sign is sure.
     """
     seen, numbers = estimate.model.observation, objects.numbers
     relief = np.abs(_array(seen.canvas.crop(estimate.phase)))
     rim = np.ones(numbers.shape, bool)
     rim[1:-1, 1:-1] = False
     cut = rim & (relief > 0.6)
-    if not cut.any():
-        return cut
     lengths, sizes = objects.means(rim) * objects.areas, np.sqrt(objects.areas)
+    slivers = widened(objects.whole((lengths > sizes) & (sizes < 2 * seen.fresnel_px)), seen.fresnel_px / 2)
+    if not cut.any():
+        return slivers
     at_cut, summits = objects.greatest(relief * cut), objects.greatest(relief)
     mostly_outside = (lengths > 1.4 * sizes) & (at_cut > np.maximum(0.75 * summits, 4))
     wide_misfit = ndimage.uniform_filter(unexplained.astype(np.float32), round(3 * seen.fresnel_px) + 1) > 0.5
     beside_misfit = (at_cut > 0) & (objects.means(widened(wide_misfit, 3 * seen.fresnel_px)) > 0.1)
     depth_px = np.minimum(0.16 * objects.areas / np.maximum(lengths, sizes), lengths / 6)
     strip: Mask = (ndimage.distance_transform_edt(~cut) < depth_px[numbers]) & (numbers > 0)
-    return strip | widened(objects.whole(mostly_outside | beside_misfit), 4 / seen.binning)
+    return slivers | strip | widened(objects.whole(mostly_outside | beside_misfit), 4 / seen.binning)

@@ -11,6 +11,7 @@ from recon.model.observation import Observation, Tolerance
 from recon.solvers.estimate import Estimate, Work
 from recon.solvers.fields import noise_offset
 from recon.solvers.joint.fitting.edges import SHEER_RAD, Edges, rises, without_specks
+from recon.solvers.joint.fitting.holds import holds
 from recon.solvers.joint.fitting.objective import Objective, Problem
 from recon.solvers.joint.fitting.priors import Smoothness, bend_weight, energies, letting_go
 from recon.solvers.joint.fitting.sample import Sample
@@ -23,7 +24,7 @@ ROUGH_TOLERANCE = Tolerance(0, 0.35)
 _GROUND_HOLD, _FLAT_HOLD = 0.007, 0.0075
 _GROUND_VALUE, _CALM_VALUE, _CALM_SLOPE = 0.3, 0.1, 100.0
 _MOAT_COST = 0.1
-_OUTSIDE = 0.03  # Beyond the frame nothing shows where the ground is, so it is held only this firmly.
+_CUT_HOLD = 1.15  # times the root of the information, so that it outweighs the data only at wide scales
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,20 @@ def descend(
     sample, edges = _settled_edges(sample)
     weights = seen.tolerant(plan.tolerance) * heeded
     linked = (~edges.cuts).float()
-    inside = _inside(seen)
+    held, informed = holds(seen), information(seen, weights)
     priors = {}
     for name in {"phase", "absorption"}.intersection(free):
         level, slope, bending = energies(getattr(sample, name), linked, seen.binning)
         priors[name] = Smoothness(
-            _GROUND_HOLD * seen.binning**2 * letting_go(level, plan.ground_rad) * inside,
-            _FLAT_HOLD * letting_go(slope, plan.flat_rad) * inside,
-            bend_weight(bending + min(plan.flat_rad / 8, 1e-3) ** 2, information(seen, weights))
-            / seen.binning**2,
+            _GROUND_HOLD * seen.binning**2 * letting_go(level, plan.ground_rad) * held.inside,
+            _FLAT_HOLD * letting_go(slope, plan.flat_rad) * held.inside,
+            bend_weight(bending + min(plan.flat_rad / 8, 1e-3) ** 2, informed) * held.bend / seen.binning**2,
             linked,
         )
     if "phase" in priors:
-        priors["phase"].slope.add_(_placed(seen.calm, seen), alpha=_CALM_SLOPE)
-        priors["phase"].value.add_(_placed(seen.ground, seen), alpha=_GROUND_VALUE * seen.binning**2)
+        priors["phase"].slope.add_(held.calm, alpha=_CALM_SLOPE)
+        priors["phase"].value.add_(held.ground, alpha=_GROUND_VALUE * seen.binning**2)
+        priors["phase"].value.add_(held.beside_cuts, alpha=_CUT_HOLD * informed**0.5 * seen.binning**2)
     others = tuple(name for name in free if name not in priors)
     problem = Problem(
         robust_loss(seen.values, weights),
@@ -102,13 +103,13 @@ def descend_roughly(
     heeded: Tensor | float = 1,
 ) -> Work[Sample]:
     """As `descend`. Calm parts of the hologram are taken for ground."""
-    seen, calm = sample.observation, _placed(sample.observation.calm, sample.observation)
+    seen, held = sample.observation, holds(sample.observation)
     weights = seen.tolerant(ROUGH_TOLERANCE) * heeded
     edges = Edges.of(sample.phase, torch.inf)
     prior = Smoothness(
-        (_CALM_VALUE * calm + 1e-3 * _inside(seen) / (1 + sample.phase**2 / 4) ** 2) * seen.binning**2,
-        _CALM_SLOPE * calm + 0.1 * _inside(seen),
-        torch.full_like(calm, plan.bend / seen.binning**2),
+        (_CALM_VALUE * held.calm + 1e-3 * held.inside / (1 + sample.phase**2 / 4) ** 2) * seen.binning**2,
+        _CALM_SLOPE * held.calm + 0.1 * held.inside,
+        torch.full_like(held.calm, plan.bend / seen.binning**2),
         (~edges.cuts).float(),
     )
     loss = amplitude_loss(seen.values, weights, noise_offset(seen), plan.blur_px / seen.binning)
@@ -119,20 +120,12 @@ def descend_roughly(
 
 def ground_cost(sample: Sample) -> Tensor:
     """Return each pixel's penalty for a map that is not flat and zero where the hologram is calm."""
-    seen = sample.observation
+    seen, held = sample.observation, holds(sample.observation)
     slope = sum(rise.square_().clamp_max_(0.1) for rise in rises(sample.phase))
-    held = _CALM_SLOPE * _placed(seen.calm, seen) * slope
-    held += _GROUND_VALUE * seen.binning**2 * _placed(seen.ground, seen) * sample.phase.square()
+    cost = _CALM_SLOPE * held.calm * slope
+    cost += _GROUND_VALUE * seen.binning**2 * held.ground * sample.phase.square()
     # A thick lens can pass for a thin one in a moat, and pits are the rarer.
-    return held / 2 + (-sample.phase).clamp_(0, 1) * (_MOAT_COST * seen.binning**2)
-
-
-def _inside(seen: Observation) -> Tensor:
-    return seen.canvas.embed(torch.full_like(seen.calm, 1 - _OUTSIDE)) + _OUTSIDE
-
-
-def _placed(weight: Tensor, seen: Observation) -> Tensor:
-    return seen.canvas.extend(weight) * _inside(seen)
+    return cost / 2 + (-sample.phase).clamp_(0, 1) * (_MOAT_COST * seen.binning**2)
 
 
 def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
