@@ -1,4 +1,7 @@
-"""Whole `duoholo` commands, from the start of the process to its end, with their reading and saving."""
+"""Whole `duoholo` commands, from the start of the process to its end, with their reading and saving.
+
+`capture` also counts the simulation of its frames, which at the larger sizes is most of its time.
+"""
 
 import sys
 

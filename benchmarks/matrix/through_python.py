@@ -1,4 +1,7 @@
-"""The calls that a notebook makes. Imports are counted by `start` alone."""
+"""The calls that a notebook makes.
+
+Imports are counted by `start` alone, and levelling and measuring by `measure` alone, not by the exports.
+"""
 
 import os
 import time
