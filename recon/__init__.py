@@ -19,7 +19,7 @@ _HOMES = {
     "files.export.report": ("export_report",),
     "files.export.tables": ("export_measurements", "export_profile"),
     "files.opening": ("open_capture",),
-    "files.rig_file": ("read_rig",),
+    "files.rig_file": ("read_rig", "write_rig"),
     "files.studies": ("open_study",),
     "focus": ("find_focus",),
     "measure.levelling": ("Levelling",),

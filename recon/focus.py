@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import ndimage
 from torch import Tensor
 
 from recon.capture import Capture, is_rgb
@@ -15,6 +15,7 @@ from recon.compute.device import pick_device
 from recon.compute.waves import phasor, squared_modulus
 from recon.errors import DuoHoloError
 from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.peaks import peaks
 from recon.model.alignment.rings import Focus, ring_focus
 from recon.model.filters import blur
 from recon.model.forward import ForwardModel
@@ -134,11 +135,10 @@ def _sharpest(seen: Observation) -> Focus:
     ratios = np.geomspace(0.33, 2.2, 56)
     distances_m = seen.distances_m[0] * ratios
     scores = _scan(seen.planes[0] - blur(seen.planes[0], 2 * seen.fresnel_px), seen, distances_m, kurtosis)
-    peaks, found = signal.find_peaks(scores, prominence=0.04)
-    if not len(peaks):
+    found = peaks(scores)
+    if not found or found[0].prominence < 0.04:
         raise TooSmooth("The sample shows no detail sharp enough to focus on; keep the calibrated distance.")
-    best = found["prominences"].argmax()
-    return Focus(_summit_m(distances_m, scores, peaks[best]), distances_m, scores, False)
+    return Focus(_summit_m(distances_m, scores, found[0].place), distances_m, scores, False)
 
 
 def _most_passive(seen: Observation, span: float) -> Focus:

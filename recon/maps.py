@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recon.compute.waves import phasor, squared_modulus
+from recon.compute.waves import angle, phasor, squared_modulus
 from recon.model.bench import Bench
 from recon.model.filters import resize
 from recon.model.forward import ForwardModel
@@ -64,7 +64,7 @@ def result_from(
     }
     return Result(
         optical_thickness_m=array(placed(estimate.phase - ground) * (max(rig.wavelengths_m) / (2 * math.pi))),
-        phase_rad=array(torch.atan2(fields.imag.contiguous(), fields.real.contiguous())),
+        phase_rad=array(angle(fields)),
         intensity=array(squared_modulus(fields)),
         trusted=trusted,
         verdict=judgement.verdict,

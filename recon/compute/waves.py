@@ -42,4 +42,10 @@ def modulus(fields: Tensor) -> Tensor:
 
 
 def squared_modulus(fields: Tensor) -> Tensor:
-    return modulus(fields).square_()
+    if suits_opencv(fields):
+        return modulus(fields).square_()
+    return torch.addcmul(fields.real.square(), fields.imag, fields.imag)
+
+
+def angle(fields: Tensor) -> Tensor:
+    return torch.atan2(fields.imag.contiguous(), fields.real.contiguous())

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from recon.compute.waves import modulus, squared_modulus
+from recon.compute.waves import modulus
 from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.registration import registered
 from recon.model.bench import Bench
@@ -21,7 +21,7 @@ def back_propagated(model: ForwardModel) -> Tensor:
     """Return the fields whose scattered wave, beating with the unscattered light, gives the fringes."""
     planes = model.observation.planes
     unscattered = torch.ones_like(planes) if model.arm is None else 1 + model.arm
-    ground = squared_modulus(unscattered)
+    ground = modulus(unscattered).square_()
     scattered = (planes / model.power - ground) * unscattered / ground.clamp_min(0.3)
     return 1 + model.to_sample(scattered) / len(planes)
 

@@ -10,7 +10,7 @@ from recon.settings import Settings
 from recon.solvers.backprop import refocused
 from recon.solvers.estimate import Estimate, Step, Steps, Work, staged
 from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.thickness import levelled, phase_from_fields
+from recon.solvers.thickness import with_thickness
 from recon.solvers.timing import Problem, round_trip_seconds
 
 _WEIGHT_PER_NOISE, _LEAST_WEIGHT = 0.45, 0.002
@@ -27,6 +27,19 @@ def amplitude_noise(observation: Observation) -> float:
     return float(information.sum(0).mean().rsqrt())
 
 
+def first_estimate(observation: Observation, sample: str) -> Estimate:
+    """Return the back-propagated sample. Where it may absorb all over, the flat alone tells the power.
+
+    An arm's light passes no sample, so there a change of exposure can still be told from absorption.
+    """
+    estimate = refocused(observation)
+    if sample == "phase" or not observation.has_flat or observation.rig.has_arm:
+        return estimate
+    power = estimate.bench.power
+    model = estimate.model.at(estimate.bench._replace(power=torch.zeros_like(power)))
+    return replace(estimate, model=model, fields=estimate.fields * (power[0, :, :1, None] / 2).exp())
+
+
 def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
     """Fit the fields under a penalty that follows the noise. Yields `STEPS` times."""
     seen = start.model.observation
@@ -36,24 +49,12 @@ def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
         stage = replace(stage, absorbing=sample == "absorbing", clearness=_CLEARNESS * (sample == "phase"))
         fields = yield from fit_fields(start.model, stage, fields)
     assert fields is not None
-    return with_thickness(
-        replace(start, fields=fields, free_modulus=True, details={"total_variation_weight": weight}), sample
-    )
-
-
-def with_thickness(estimate: Estimate, sample: str) -> Estimate:
-    """Read the thickness off the fields. Without an arm, their phase is first made zero on the ground."""
-    seen, fields = estimate.model.observation, estimate.fields
-    if sample == "absorbing":
-        return replace(estimate, phase=torch.zeros_like(fields[0].real))
-    level = levelled(fields, seen)
-    return replace(
-        estimate, fields=fields if seen.rig.has_arm else level, phase=phase_from_fields(level, seen)
-    )
+    found = with_thickness(start.model, fields, sample == "absorbing")
+    return replace(found, details={"total_variation_weight": weight})
 
 
 def cs(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
-    work = sparse_fields(refocused(observation), settings.sample)
+    work = sparse_fields(first_estimate(observation, settings.sample), settings.sample)
     estimate = yield from staged(work, "Fitting the fields", 0, 1, STEPS)
     yield Step(1, "Fitting the fields", lambda: estimate)
 

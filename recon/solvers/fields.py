@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from recon.compute.replay import Repeated
+from recon.compute.waves import angle
 from recon.model.filters import blur
 from recon.model.forward import ForwardModel, Loss
 from recon.model.losses import amplitude_loss
@@ -114,4 +115,4 @@ def steepness(maps: Tensor, blur_px: float = 0) -> Tensor:
 
 def _glimpse(model: ForwardModel, parts: Tensor) -> Estimate:
     fields = torch.complex(*parts.chunk(2))
-    return Estimate(model, fields, fields[model.observation.wavenumbers.argmin()].angle(), free_modulus=True)
+    return Estimate(model, fields, angle(fields[model.observation.wavenumbers.argmin()]), free_modulus=True)

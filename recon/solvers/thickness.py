@@ -1,14 +1,18 @@
 """From the wrapped phase of each colour to one thickness map."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import torch
 from skimage.restoration import unwrap_phase
 from torch import Tensor
 
+from recon.compute.waves import angle, modulus, phasor
+from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.rig import Rig
+from recon.solvers.estimate import Estimate
 from recon.solvers.labels import semi_global
 
 _LABEL_RAD = 0.4
@@ -35,24 +39,41 @@ def beat_phase(fields: Tensor, observation: Observation) -> Tensor:
 def nearest_fringe(fields: Tensor, guess: Tensor, observation: Observation) -> Tensor:
     """Return the phase nearest to `guess` that agrees with the fields' own, weighted by their moduli."""
     k = observation.wavenumbers
-    turned = fields * torch.polar(torch.ones_like(guess), -k * guess)
-    weight = turned.abs() + 1e-6
-    return guess + (weight * k * turned.angle()).sum(0) / (weight * k**2).sum(0)
+    turned = fields * phasor(-k * guess)
+    weight = modulus(turned) + 1e-6
+    return guess + (weight * k * angle(turned)).sum(0) / (weight * k**2).sum(0)
 
 
-def levelled(fields: Tensor, observation: Observation) -> Tensor:
-    """Turn each field so that its commonest phase within the frame, which is the ground's, is zero."""
-    seen = observation.canvas.crop(fields)
+def levelled(estimate: Estimate) -> Estimate:
+    """Turn each field so that its commonest phase within the frame, which is the ground's, is zero.
+
+    An arm turns with it, which leaves the hologram as it was.
+    """
+    seen = estimate.model.canvas.crop(estimate.fields)
     seen = seen[..., :: 1 + seen.shape[-2] // 256, :: 1 + seen.shape[-1] // 256]
-    unit = seen.sgn()
+    unit, size = seen.sgn(), modulus(seen)
     ground = seen.mean((1, 2), keepdim=True).sgn()
     for sharpness in (2, 8, 30, 100):
-        weight = (sharpness * ((unit * ground.conj()).real - 1)).exp() * seen.abs()
+        weight = (sharpness * ((unit * ground.conj()).real - 1)).exp() * size
         ground = (unit * weight).sum((1, 2), keepdim=True).sgn()
-    return fields * torch.where(ground == 0, 1, ground).conj()
+    turn_rad, model = -ground.angle(), estimate.model
+    if model.arm is not None:
+        arm_rad = model.bench.arm_rad.clone()
+        arm_rad[..., 0] += turn_rad.flatten()
+        model = model.at(model.bench._replace(arm_rad=arm_rad))
+    return replace(estimate, model=model, fields=estimate.fields * phasor(turn_rad))
 
 
-def phase_from_fields(fields: Tensor, observation: Observation) -> Tensor:
+def with_thickness(model: ForwardModel, fields: Tensor, absorbing: bool = False) -> Estimate:
+    """Level fields that were fitted freely, and read the thickness off them."""
+    estimate = Estimate(model, fields, torch.zeros_like(fields[0].real), free_modulus=True)
+    if absorbing:
+        return estimate
+    estimate = levelled(estimate)
+    return replace(estimate, phase=_phase_from_fields(estimate.fields, model.observation))
+
+
+def _phase_from_fields(fields: Tensor, observation: Observation) -> Tensor:
     """Return the (y, x) unwrapped phase at the longest wavelength, for fields whose ground is at zero.
 
     One colour is unwrapped from pixel to pixel. Two colours fix the fringe within the thickness range, and
@@ -66,5 +87,6 @@ def phase_from_fields(fields: Tensor, observation: Observation) -> Tensor:
     count = min(math.ceil((highest - lowest) / _LABEL_RAD), 400) + 1
     phases = torch.linspace(lowest, highest, count, device=fields.device)
     delay = observation.wavenumbers[:, 0] * phases
-    costs = -torch.cat([delay.cos(), delay.sin()]).T @ torch.cat([fields.real, fields.imag]).transpose(0, 1)
+    waves = -torch.cat([delay.cos(), delay.sin()]).T.expand(fields.shape[1], -1, -1)
+    costs = torch.bmm(waves, torch.cat([fields.real, fields.imag]).transpose(0, 1))
     return nearest_fringe(fields, phases[semi_global(costs, 0.15, 4)], observation)

@@ -28,7 +28,7 @@ def amplitude_error(result, amplitude):
 
 def save_prior(folder, channels=3, pipeline=False, **schedule):
     """Save a tiny network with random weights, as diffusers lays it out."""
-    with torch.random.fork_rng():
+    with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         network = UNet2DModel(
             sample_size=32,

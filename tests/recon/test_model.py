@@ -5,11 +5,13 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import signal
 
 from recon.capture import Capture, Frame
 from recon.compute.waves import phasor
 from recon.errors import InputError
 from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.peaks import peaks
 from recon.model.bench import Bench
 from recon.model.camera.mosaic import clipped
 from recon.model.filters import decimate
@@ -156,6 +158,15 @@ def test_binning_keeps_a_fringe_s_strength_and_place():
     assert decimate(wave, 2)[10, 10:-10].numpy() == pytest.approx(
         torch.cos(0.9 * centres)[10:-10].numpy(), abs=0.03
     )
+
+
+@settings(max_examples=30, deadline=None, derandomize=True)
+@given(st.integers(0, 1000), st.integers(3, 200))
+def test_peaks_are_those_of_scipy(seed, length):
+    curve = np.random.default_rng(seed).normal(size=length).cumsum()
+    places, found = signal.find_peaks(curve, prominence=0, width=0)
+    expected = sorted(zip(found["prominences"], places, found["widths"], strict=True), reverse=True)
+    assert np.array(peaks(curve)) == pytest.approx(np.array(expected))
 
 
 def test_the_preconditioner_is_symmetric_and_positive():

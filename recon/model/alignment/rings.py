@@ -9,9 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from recon.compute.waves import squared_modulus
+from recon.model.alignment.peaks import peaks
 from recon.model.observation import Observation
 from recon.model.propagate import axial_per_m
 
@@ -67,17 +68,15 @@ def ring_focus(observation: Observation) -> Focus:
         ripple = _ripple((order[passed] * _BINS_PER_RING).astype(np.intp), plane[passed])
         spectrum = np.abs(np.fft.rfft(ripple, 2**15)) ** 2
         scores += np.interp(ratios, np.fft.rfftfreq(2**15, 1 / _BINS_PER_RING), spectrum)
-    peaks, found = signal.find_peaks(scores, prominence=0, width=0)
-    if not len(peaks):
+    if not (found := peaks(scores)):
         return Focus(guess_m, guess_m * ratios, scores, False)
-    first = int(found["prominences"].argmax())
-    height, prominence = scores[peaks[first]], found["prominences"][first]
-    rival = np.delete(found["prominences"], first).max(initial=0) / prominence
-    width = found["widths"][first] * np.log(ratios[1] / ratios[0])
+    prominence, place, width = found[0]
+    height, rival = scores[place], found[1].prominence / prominence if found[1:] else 0
+    width *= np.log(ratios[1] / ratios[0])
     alone = prominence > 0.6 * height and prominence > 0.3 * scores.max()
     sharp = alone and any(rival < most and width < widest for most, widest in _CLEAR)
     scores /= height
-    return Focus(guess_m * float(ratios[peaks[first]]), guess_m * ratios, scores, bool(sharp))
+    return Focus(guess_m * float(ratios[place]), guess_m * ratios, scores, bool(sharp))
 
 
 def _ripple(bins: NDArray[np.intp], power: NDArray[np.float32]) -> NDArray[np.float64]:

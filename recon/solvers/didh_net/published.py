@@ -60,5 +60,5 @@ def _estimate(start: Estimate, phases: Tensor) -> Estimate:
     seen, fields = start.model.observation, phasor(phases)
     if len(phases) == 1:
         return replace(start, fields=fields, phase=phases[0])
-    level = levelled(fields, seen)
-    return replace(start, fields=fields if seen.rig.has_arm else level, phase=beat_phase(level, seen))
+    level = levelled(replace(start, fields=fields))
+    return replace(level, phase=beat_phase(level.fields, seen))

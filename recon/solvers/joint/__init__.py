@@ -1,6 +1,7 @@
 """The default method: one thickness map for all colours, found from several starts and then polished."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
 import torch
 
@@ -10,6 +11,7 @@ from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers.estimate import Estimate, Step, Steps, staged
 from recon.solvers.joint.absorption import free_fields, look_for_absorption
+from recon.solvers.joint.fitting.descent import Round
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.follow import follow_scene
 from recon.solvers.joint.polish import POLISH, polish_coarsely, polish_finely
@@ -23,51 +25,64 @@ _EXACTLY = Tolerance(0.05, 0.005)
 
 def joint(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
     fine = observation.binned(observation.spare_binning)
-    # One colour cannot tell broad absorption from curvature, so it needs bare ground and a close fit.
-    underdetermined = len(fine.wavenumbers) == 1 and settings.sample == "mixed"
-    if settings.sample == "absorbing" or (underdetermined and not fine.shows_ground):
-        empty = yield from empty_bench(fine, fine, settings, 0.3)
-        yield from _freely(fine, empty.bench, settings, 0.05)
+    if start and _may_be_one_map(fine, settings):
+        followed = yield from staged(follow_scene(start, fine, settings), "Following", 0, 0, 1)
+        if followed:
+            followed = yield from staged(polish_finely(followed, fine, POLISH[1:2]), "Following", 0.3, 1, 15)
+            yield Step(1, "Following", followed.estimate)
+            return
+    found = yield from one_map(fine, settings, 0.97)
+    if isinstance(found, Sample):
+        yield Step(1, "Polishing", found.estimate)
         return
-    if start and (followed := (yield from staged(follow_scene(start, fine, settings), "Following", 0, 0, 1))):
-        followed = yield from staged(polish_finely(followed, fine, POLISH[1:2]), "Following", 0.3, 1, 15)
-        yield Step(1, "Following", followed.estimate)
-        return
-    empty = yield from empty_bench(coarse(fine), fine, settings, _SEARCH_SHARE)
-    found = yield from find_sample(empty, settings, _SEARCH_SHARE)
-    found = yield from staged(polish_coarsely(found), "Polishing", _SEARCH_SHARE, 0.67, 45)
-    sample: Sample | None = found
-    if underdetermined and unexplained_share(found, _EXACTLY) > 0.1:
-        sample = None
-    elif settings.sample == "mixed" and not underdetermined:
-        work = look_for_absorption(found, empty.bench)
-        sample = yield from staged(work, "Looking for absorption", 0.67, 0.72, 300)
-    if sample is None:
-        # The thickness model did not fit, so neither does the bench that was fitted with it.
-        yield from _freely(fine, empty.bench, settings, 0.72)
-        return
-    sample = yield from staged(polish_finely(sample, fine), "Polishing", 0.72, 0.97, 60)
-    # With no ground to hold it, a thickness map can mimic absorption until the last, exact fit.
-    if settings.sample == "mixed" and not fine.shows_ground and unexplained_share(sample, _EXACTLY) > 0.3:
-        yield from _freely(fine, empty.bench, settings, 0.97)
-        return
-    yield Step(1, "Polishing", sample.estimate)
-
-
-def find_fringes(
-    observation: Observation, settings: Settings, share: float = 1
-) -> Generator[Step, None, Sample]:
-    """Return a sample on the right fringe, on a binned canvas. Progress runs from 0 to `share`."""
-    fine = observation.binned(observation.spare_binning)
-    empty = yield from empty_bench(coarse(fine), fine, settings, share)
-    return (yield from find_sample(empty, settings, share))
-
-
-def _freely(fine: Observation, bench: Bench, settings: Settings, begun: float) -> Steps:
     stage = "Fitting the absorption"
+    bench = found.bench or (yield from empty_bench(fine, fine, settings, 0.3)).bench
     work = free_fields(ForwardModel(fine, bench), settings.sample == "absorbing")
-    answer = yield from staged(work, stage, begun, 1, 210)
+    answer = yield from staged(work, stage, max(found.progress, 0.05), 1, 210)
     yield Step(1, stage, lambda: answer)
+
+
+class NoMap(NamedTuple):
+    """The sample absorbs in a way that no thickness map explains."""
+
+    bench: Bench | None = None
+    """As found before any map was fitted, since a wrong map bends the bench too."""
+    progress: float = 0.0
+
+
+def one_map(
+    observation: Observation, settings: Settings, end: float, rounds: tuple[Round, ...] = POLISH
+) -> Generator[Step, None, Sample | NoMap]:
+    """Search for a thickness map, and polish it on the observation's canvas. Progress runs up to `end`."""
+    fine = observation.binned(observation.spare_binning)
+    if not _may_be_one_map(fine, settings):
+        return NoMap()
+    searched, levelled, checked = (end * share for share in (_SEARCH_SHARE, 0.69, 0.74))
+    empty = yield from empty_bench(coarse(fine), fine, settings, searched)
+    found = yield from find_sample(empty, settings, searched)
+    found = yield from staged(polish_coarsely(found), "Polishing", searched, levelled, 45)
+    sample: Sample | None = found
+    mixed = settings.sample == "mixed"
+    if mixed and len(fine.wavenumbers) == 1:
+        sample = found if unexplained_share(found, _EXACTLY) <= 0.1 else None
+    elif mixed:
+        work = look_for_absorption(found, empty.bench)
+        sample = yield from staged(work, "Looking for absorption", levelled, checked, 300)
+    if sample is None:
+        return NoMap(empty.bench, checked)
+    steps = sum(plan.steps for plan in rounds)
+    sample = yield from staged(polish_finely(sample, observation, rounds), "Polishing", checked, end, steps)
+    # With no ground to hold it, a thickness map can mimic absorption until the last, exact fit.
+    if mixed and not fine.shows_ground and unexplained_share(sample, _EXACTLY) > 0.3:
+        return NoMap(empty.bench, end)
+    return sample
+
+
+def _may_be_one_map(seen: Observation, settings: Settings) -> bool:
+    """One colour cannot tell broad absorption from curvature, so it needs bare ground and a close fit."""
+    if settings.sample == "mixed":
+        return len(seen.wavenumbers) == 2 or seen.shows_ground
+    return settings.sample == "phase"
 
 
 def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:

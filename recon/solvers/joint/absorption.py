@@ -15,7 +15,7 @@ from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE, Round, descend
 from recon.solvers.joint.fitting.sample import Sample
 from recon.solvers.joint.search.misfit import cost_map, fuse, grown, unexplained, unexplained_share
-from recon.solvers.thickness import levelled, phase_from_fields
+from recon.solvers.thickness import with_thickness
 
 _RELAXING = Round(20, 0.15, 0.015, CLOSE_TOLERANCE)
 _MOSTLY = 0.3
@@ -30,9 +30,7 @@ def free_fields(model: ForwardModel, absorbing: bool) -> Work[Estimate]:
         150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.9
     )
     start = yield from fit_fields(model, replace(settings, steps=60, weight=max(settings.weight, 0.03)))
-    fields = levelled((yield from fit_fields(model, settings, start)), seen)
-    phase = torch.zeros_like(fields[0].real) if absorbing else phase_from_fields(fields, seen)
-    return Estimate(model, fields, phase, free_modulus=True)
+    return with_thickness(model, (yield from fit_fields(model, settings, start)), absorbing)
 
 
 def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:

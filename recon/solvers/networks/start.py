@@ -7,11 +7,9 @@ import torch
 from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers import cs, joint
-from recon.solvers.backprop import refocused
 from recon.solvers.estimate import Estimate, Step, staged
-from recon.solvers.joint.absorption import look_for_absorption
 from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.polish import POLISH, polish_coarsely, polish_finely
+from recon.solvers.joint.polish import POLISH
 from recon.solvers.networks.scene import Scene
 from recon.solvers.timing import Problem
 
@@ -27,30 +25,14 @@ def good_start(observation: Observation, settings: Settings, end: float) -> Gene
     """
     if settings.sample == "absorbing":
         return (yield from _absorbing(observation, end))
-    found = yield from _searched(observation, settings, 0.8 * end)
-    if found is None:
-        return (yield from _sparse(observation, settings.sample, 0.8 * end, end))
-    return Scene(found, settings.sample, searched=True)
-
-
-def _searched(
-    observation: Observation, settings: Settings, end: float
-) -> Generator[Step, None, Estimate | None]:
-    """With one colour a wrong thickness can mimic absorption, so only a close fit on bare ground will do."""
-    one_colour, mixed = len(observation.wavenumbers) == 1, settings.sample == "mixed"
-    if one_colour and mixed and not observation.shows_ground:
-        return None
-    rough = yield from joint.find_fringes(observation, settings, 0.75 * end)
-    sample: Sample | None = yield from staged(polish_coarsely(rough), "Levelling", 0.75 * end, 0.8 * end, 45)
-    if sample and mixed and not one_colour:
-        looking = look_for_absorption(sample, sample.bench)
-        sample = yield from staged(looking, "Looking for absorption", 0.8 * end, 0.9 * end, 300)
-    if sample is None:
-        return None
     # A few steps on the sensor's own pixels find where in each pixel a sheer edge runs.
-    work = polish_finely(sample, observation, POLISH[:2])
-    found = (yield from staged(work, "Placing the edges", 0.9 * end, end, 30)).estimate()
-    return None if one_colour and _misfit(found) > _WORST_FIT else found
+    found = yield from joint.one_map(observation, settings, 0.8 * end, POLISH[:2])
+    # `joint` flags what a one-colour map fails to explain. A network would fit the failure away.
+    if isinstance(found, Sample) and (
+        len(observation.wavenumbers) == 2 or _misfit(found.estimate()) <= _WORST_FIT
+    ):
+        return Scene(found.estimate(), settings.sample, searched=True)
+    return (yield from _sparse(observation, settings.sample, 0.8 * end, end))
 
 
 def _absorbing(observation: Observation, end: float) -> Generator[Step, None, Scene]:
@@ -63,7 +45,7 @@ def _absorbing(observation: Observation, end: float) -> Generator[Step, None, Sc
 
 
 def _sparse(observation: Observation, sample: str, begin: float, end: float) -> Generator[Step, None, Scene]:
-    work = cs.sparse_fields(refocused(observation), sample)
+    work = cs.sparse_fields(cs.first_estimate(observation, sample), sample)
     return Scene((yield from staged(work, "Clearing the twin image", begin, end, cs.STEPS)), sample)
 
 

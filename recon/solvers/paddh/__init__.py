@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from recon.model.observation import Observation
 from recon.settings import Settings
-from recon.solvers.backprop import refocused
+from recon.solvers.cs import first_estimate
 from recon.solvers.estimate import Estimate, Step, Steps, staged
 from recon.solvers.networks.scene import Scene
 from recon.solvers.networks.start import good_start, start_seconds
@@ -29,7 +29,7 @@ _GRADIENT_COST = 3.4  # A pass for x̂0 and one forward and back for the gradien
 
 
 def paddh(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:
-    first = refocused(observation)
+    first = first_estimate(observation, settings.sample)
     prior = yield from _prior(settings, first)
     if settings.preset == "paper":
         scene = Scene(first, settings.sample)

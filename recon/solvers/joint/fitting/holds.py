@@ -9,7 +9,7 @@ from torch import Tensor
 from recon.model.filters import blur
 from recon.model.observation import Observation
 
-# Beyond the frame nothing shows where the ground is, and an object held there would sink within the frame.
+# Beyond the frame nothing shows where the ground is. Without an arm, an object held there sinks within it.
 _OUTSIDE, _FAR_OUTSIDE, _FAR_BEND = 0.03, 0.01, 0.1
 _FAR_FRINGES = 2.0
 _NEAR_CUT_FRINGES = 2.7
@@ -38,7 +38,7 @@ _known: WeakKeyDictionary[Observation, Holds] = WeakKeyDictionary()
 def holds(seen: Observation) -> Holds:
     if seen not in _known:
         canvas, within = seen.canvas, seen.canvas.embed(torch.ones_like(seen.calm))
-        far = (_beyond_px(seen) / (_FAR_FRINGES * seen.fresnel_px)).clamp_max_(1)
+        far = (_beyond_px(seen) / (_FAR_FRINGES * seen.fresnel_px)).clamp_max_(1) * (not seen.rig.has_arm)
         inside = (within * (1 - _OUTSIDE) + _OUTSIDE) * _FAR_OUTSIDE**far
         calm, ground = (canvas.extend(weight) * inside for weight in (seen.calm, seen.ground))
         _known[seen] = Holds(inside, calm, ground, _FAR_BEND**far, canvas.embed(_beside_cuts(seen)))

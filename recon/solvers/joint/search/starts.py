@@ -9,7 +9,7 @@ from recon.solvers.joint.search.misfit import fuse, total_cost, unexplained
 from recon.solvers.joint.search.repair import SETTLING, SUSPECT, settle
 from recon.solvers.joint.search.sheer import plateau_start
 from recon.solvers.joint.search.smooth import smooth_start, unfolded_start
-from recon.solvers.thickness import levelled, phase_from_fields
+from recon.solvers.thickness import with_thickness
 
 _USUAL_DISPERSION = (0.0, 0.04)
 _HANDICAP = 8.0
@@ -29,9 +29,9 @@ def best_starts(empty: Sample) -> Work[tuple[Sample, Sample]]:
         unfolded = yield from settle((yield from unfolded_start(empty, smooth)), free)
         better, worse = sorted((smooth, unfolded), key=lambda sample: total_cost(sample, SUSPECT))
         smooth, _ = fuse(better, worse, None, SUSPECT)
-    fields = levelled((yield from fit_fields(empty.model, _SHEER_FIELDS)), seen)
-    labelled = yield from settle(empty.with_phase(phase_from_fields(fields, seen), fields), free)
-    flat = yield from settle((yield from plateau_start(empty, fields)), free)
+    found = with_thickness(empty.model, (yield from fit_fields(empty.model, _SHEER_FIELDS)))
+    labelled = yield from settle(empty.with_phase(found.phase, found.fields), free)
+    flat = yield from settle((yield from plateau_start(empty, found.fields)), free)
     better, worse = sorted((labelled, flat), key=total_cost)
     sheer, _ = fuse(better, worse)
     handicap = _HANDICAP * unexplained(sheer)
