@@ -37,6 +37,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} does not exist.") from error
     except PermissionError as error:
         raise InputError(f"{path} cannot be read: permission denied.") from error
+    except ImportError as error:
+        raise DuoHoloError(f"{path} cannot be read, since a library did not load: {error}") from error
     except Exception as error:  # decoders raise nearly anything on a damaged file
         raise InputError(f"{path} is damaged, cut short or not {kind}.") from error
 

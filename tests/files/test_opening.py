@@ -1,4 +1,5 @@
 import struct
+import sys
 import zlib
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ import scipy.io
 import tifffile
 from PIL import Image
 
-from recon.errors import InputError
+from recon.errors import DuoHoloError, InputError
 from recon.files.capture_file import write_capture
 from recon.files.images import read_image
 from recon.files.opening import NeedsPage, NeedsRig, open_capture
@@ -236,3 +237,10 @@ def test_an_image_needs_a_rig_and_a_capture_file_does_not(tmp_path):
     )
     with pytest.raises(InputError, match=r"distance_mm = 0\.004"):
         open_capture(tmp_path / "a.H5", also=[(files["planes"], 4e-6)])
+
+
+def test_a_missing_library_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    tifffile.imwrite(path := tmp_path / "a.tif", speckle())
+    monkeypatch.setitem(sys.modules, "tifffile", None)
+    with pytest.raises(DuoHoloError, match=r"library did not load.*tifffile"):
+        read_image(path)
