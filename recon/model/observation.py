@@ -98,6 +98,11 @@ class Observation:
         return self.calm * torch.from_numpy(parts == max(areas.argmax(), 1)).to(self.device)
 
     @property
+    def is_noisy(self) -> bool:
+        """Whether a sensor pixel's noise exceeds a tenth of the illumination."""
+        return float((1 / self.weights.mean((2, 3))).mean().sqrt()) * self.binning > 0.1
+
+    @property
     def shows_ground(self) -> bool:
         """Whether there is enough bare ground to anchor the thickness and the power."""
         return float(self.ground.mean()) >= 0.2

@@ -15,7 +15,6 @@ from recon.solvers.estimate import Estimate
 from recon.trust.doubts import doubts
 from recon.trust.objects import Mask
 
-_NOISY = 0.1
 _PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
 _NO_FRINGES = "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
 _STOPPED = "Stopped early, so not quantitative: the map is not polished."
@@ -72,11 +71,13 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
 
 def _only_noise(seen: Observation) -> bool:
     """Whether a noisy frame varies no more from place to place than its noise accounts for."""
+    if not seen.is_noisy:
+        return False
     variance = 1 / seen.weights.mean((2, 3), keepdim=True)
     smooth = blur(seen.planes, 1.5)
     activity = blur((smooth - blur(smooth, 12)).square() / variance, 5)[..., 4:-4, 4:-4]
     activity *= 4 * math.pi * 1.5**2  # Noise alone now gives 1.
-    return float(variance.mean().sqrt()) * seen.binning > _NOISY and float(activity.mean((0, 1)).max()) < 4
+    return float(activity.mean((0, 1)).max()) < 4
 
 
 def _all_doubts(estimate: Estimate) -> dict[str, Mask]:

@@ -16,6 +16,7 @@ from recon.model.observation import Tolerance
 from recon.solvers.estimate import Estimate
 from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
 from recon.solvers.thickness import range_rad
+from recon.trust.cuts import cut_by_the_frame
 from recon.trust.objects import Mask, Objects, widened
 
 _MISFIT = 3.0
@@ -56,7 +57,9 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
     seen = estimate.model.observation
     crop, margin_px = seen.canvas.crop, 6 / seen.binning
     relief = crop(estimate.phase).abs()
-    objects = Objects.of(_array(relief), _array(blur(relief, 7 / seen.binning)))
+    smooth = _array(blur(relief, 7 / seen.binning))
+    summits = Objects.of(_array(relief), smooth)
+    objects = summits.joined(smooth)
 
     def with_objects(marks: Mask, share: float) -> Mask:
         return widened(marks | objects.whole(objects.means(marks) > share), margin_px)
@@ -113,30 +116,6 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
 
     if not seen.rig.has_arm and not estimate.free_modulus:
         yield Doubt(
-            _cut_by_the_frame(estimate, objects, unexplained),
+            cut_by_the_frame(estimate, summits, unexplained),
             "is cut by the frame's edge (move it into view)",
         )
-
-
-def _cut_by_the_frame(estimate: Estimate, objects: Objects, unexplained: Mask) -> Mask:
-    """Without an arm, the height of a smooth object at the frame's edge rests on light that fell outside.
-
-    That leaves a strip along the cut in doubt, and the whole object if its summit lies outside or a wide
-    misfit lies next to it. Of a sliver, not even the sign is sure.
-    """
-    seen, numbers = estimate.model.observation, objects.numbers
-    relief = np.abs(_array(seen.canvas.crop(estimate.phase)))
-    rim = np.ones(numbers.shape, bool)
-    rim[1:-1, 1:-1] = False
-    cut = rim & (relief > 0.6)
-    lengths, sizes = objects.means(rim) * objects.areas, np.sqrt(objects.areas)
-    slivers = widened(objects.whole((lengths > sizes) & (sizes < 2 * seen.fresnel_px)), seen.fresnel_px / 2)
-    if not cut.any():
-        return slivers
-    at_cut, summits = objects.greatest(relief * cut), objects.greatest(relief)
-    mostly_outside = (lengths > 1.4 * sizes) & (at_cut > np.maximum(0.75 * summits, 4))
-    wide_misfit = ndimage.uniform_filter(unexplained.astype(np.float32), round(3 * seen.fresnel_px) + 1) > 0.5
-    beside_misfit = (at_cut > 0) & (objects.means(widened(wide_misfit, 3 * seen.fresnel_px)) > 0.1)
-    depth_px = np.minimum(0.16 * objects.areas / np.maximum(lengths, sizes), lengths / 6)
-    strip: Mask = (ndimage.distance_transform_edt(~cut) < depth_px[numbers]) & (numbers > 0)
-    return slivers | strip | widened(objects.whole(mostly_outside | beside_misfit), 4 / seen.binning)

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import watershed
 
 Mask = NDArray[np.bool_]
 _GROUND_RAD = 0.2
+_SHALLOW = 0.8  # of the higher summit
 _SMALLEST_PX = 10  # The least distance between two objects' summits.
 
 
@@ -27,6 +30,18 @@ class Objects:
         rest, _ = ndimage.label(raised & (numbers == 0))
         numbers = np.where(rest > 0, rest + numbers.max(), numbers).astype(np.int32)
         return cls(numbers, np.bincount(numbers.ravel()).clip(1))
+
+    def joined(self, smooth: NDArray[np.float32]) -> "Objects":
+        """Join neighbours that only a shallow valley parts, such as the pieces of a crater's rim."""
+        summits, pairs = self.greatest(smooth), []
+        for labels, heights in ((self.numbers, smooth), (self.numbers.T, smooth.T)):
+            border = (labels[1:] != labels[:-1]) & (labels[1:] > 0) & (labels[:-1] > 0)
+            both = np.stack([labels[1:][border], labels[:-1][border]])
+            pairs.append(both[:, heights[1:][border] > _SHALLOW * summits[both].max(0)])
+        links = np.hstack(pairs)
+        graph = coo_array((np.ones(links.shape[1]), tuple(links)), (len(summits),) * 2)
+        numbers = connected_components(graph, directed=False)[1][self.numbers]
+        return Objects(numbers, np.bincount(numbers.ravel()).clip(1))
 
     def means(self, values: NDArray[np.float32] | Mask) -> NDArray[np.float64]:
         return np.bincount(self.numbers.ravel(), values.ravel()) / self.areas
