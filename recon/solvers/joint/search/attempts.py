@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from scipy import ndimage
+from skimage.morphology import reconstruction
 from torch import Tensor
 
 from recon.model.filters import blur
@@ -77,6 +79,18 @@ def _cone(sample: Sample, zone: Tensor, rad_per_px: float, misfit: float) -> Ten
     )
 
 
+def _mirrored(sample: Sample, zone: Tensor, breach_px: float) -> Tensor:
+    """Turn each crater inside out about its rim. The frame's edge closes one that it cuts."""
+    seen = sample.observation
+    smooth = seen.canvas.crop(blur(sample.phase, 4 / seen.binning)).cpu().numpy()
+    closed = ndimage.grey_closing(smooth, round(breach_px / seen.binning))
+    level = reconstruction(np.where(closed < 1, closed, closed.max()), closed, "erosion")
+    filled = seen.canvas.extend(sample.phase.new_tensor(level))
+    depth = blur(filled - seen.canvas.extend(sample.phase.new_tensor(smooth)), 3 / seen.binning)
+    within = (depth > 0.5) & grown(zone > 0.5, 30 / seen.binning)
+    return blur(within.float(), 3 / seen.binning) * (filled + depth - sample.phase)
+
+
 def _attempt(radius_px: float, change: Callable[..., Tensor], **sizes: float) -> Attempt:
     return partial(_reshape, radius_px=radius_px, change=partial(change, **sizes))
 
@@ -97,4 +111,5 @@ WITH_ARM: tuple[Attempt, ...] = (
     _attempt(6, _bump, height_rad=-5, width_px=4),
     _attempt(4, _cone, rad_per_px=0.45, misfit=2.2),
     _attempt(10, _sharper),
+    _attempt(16, _mirrored, breach_px=30),
 )

@@ -12,7 +12,7 @@ from recon.solvers.joint.search.misfit import fuse, unexplained
 SETTLING = (Round(12, 0.4, 0.03), Round(12, 0.15, 0.015))
 SUSPECT = Tolerance(0.1, 0.08)
 _WORTHWHILE = 30.0
-_MOST_ATTEMPTS = 21
+_MOST_ATTEMPTS = 23
 
 
 def settle(sample: Sample, free: tuple[str, ...] = (), movable: Tensor | None = None) -> Work[Sample]:
