@@ -1,6 +1,7 @@
 """Running a method on a capture. The window, the command line and notebooks share this loop."""
 
 import importlib
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -35,20 +36,22 @@ def solve(
     *,
     start: Result | None = None,
     should_finish: Callable[[], bool] | None = None,
+    pictures: bool = True,
 ) -> Iterator[Progress]:
     """Reconstruct step by step. The last report holds the result; to cancel, stop iterating.
 
     Once `should_finish` returns True, the work so far is judged and becomes the result.
     `start` is an earlier result of the same region, from which a slowly changing scene is followed.
+    Without `pictures`, only the last report has a result and a misfit, which saves a little time.
     """
     settings = settings or Settings()
     try:
-        yield from _solve_on(pick_device(settings.device), capture, settings, start, should_finish)
+        yield from _solve_on(pick_device(settings.device), capture, settings, start, should_finish, pictures)
         return
     except torch.cuda.OutOfMemoryError:
         pass  # Leaving the handler lets go of the tensors that the traceback holds.
     torch.cuda.empty_cache()
-    for progress in _solve_on(torch.device("cpu"), capture, settings, start, should_finish):
+    for progress in _solve_on(torch.device("cpu"), capture, settings, start, should_finish, pictures):
         result = progress.result
         if result and progress.fraction == 1:
             result = replace(result, verdict=f"{result.verdict} {_ON_THE_CPU}")
@@ -61,9 +64,10 @@ def _solve_on(
     settings: Settings,
     start: Result | None,
     should_finish: Callable[[], bool] | None,
+    pictures: bool,
 ) -> Iterator[Progress]:
     began = time.perf_counter()
-    yield Progress(0, "Preparing", float("nan"), None, None)
+    yield Progress(0, "Preparing", math.nan, None, None)
     context, wanted = surroundings(capture, settings.region)
     observation = observe(capture, context, device)
     warm = None if start is None else estimate_from(start, observation, wanted)
@@ -71,12 +75,11 @@ def _solve_on(
     for step in _solver(settings.method)(observation, settings, warm):
         if step.fraction == 1 or (should_finish and should_finish()):
             break
-        if (now := time.perf_counter()) >= picture_due:
+        if (now := time.perf_counter()) >= picture_due and pictures:
             picture = result_from(step.estimate(), UNFINISHED, capture.rig, settings, wanted)
             picture_due = now + max(_PICTURE_EVERY_S, (time.perf_counter() - now) / _PICTURE_SHARE)
-        assert picture is not None
         left = (now - began) * (1 / step.fraction - 1) if step.fraction > 0.02 else None
-        yield Progress(step.fraction, step.stage, picture.misfit, left, picture)
+        yield Progress(step.fraction, step.stage, picture.misfit if picture else math.nan, left, picture)
     estimate = step.estimate()
     result = result_from(
         estimate, judge(estimate, settings, wanted, step.fraction < 1), capture.rig, settings, wanted
@@ -86,8 +89,7 @@ def _solve_on(
 
 def reconstruct(capture: Capture, settings: Settings | None = None) -> Result:
     """Run a method to its end."""
-    for progress in solve(capture, settings):  # noqa: B007
-        pass
+    *_, progress = solve(capture, settings, pictures=False)
     assert progress.result is not None
     return progress.result
 

@@ -67,7 +67,7 @@ class ContinuousSolver:
         ):
             start = None
         shown = None
-        for progress in solve(capture, self._settings, start=start):
+        for progress in solve(capture, self._settings, start=start, pictures=start is None):
             settled = progress.fraction == 1
             if progress.result and (settled or (start is None and progress.result is not shown)):
                 shown = progress.result

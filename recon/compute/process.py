@@ -10,8 +10,8 @@ _VARIABLES = {
     "KMP_BLOCKTIME": "1",
     "THP_MEM_ALLOC_ENABLE": "1",  # torch asks Linux for huge pages
 }
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
-_MEGABYTES = {_M_TRIM_THRESHOLD: 512, _M_TOP_PAD: 64, _M_MMAP_THRESHOLD: 32}
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8
+_MALLOC = {_M_TRIM_THRESHOLD: 2**30, _M_MMAP_MAX: 0, _M_ARENA_MAX: 1}
 
 
 def tune_process() -> None:
@@ -20,5 +20,5 @@ def tune_process() -> None:
         os.environ.setdefault(name, value)
     # glibc hands each freed array back to the system, and then pays a page fault per 4 kB for the next.
     if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
-        for parameter, megabytes in _MEGABYTES.items():
-            libc.mallopt(parameter, megabytes * 2**20)
+        for parameter, value in _MALLOC.items():
+            libc.mallopt(parameter, value)

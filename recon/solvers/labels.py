@@ -13,23 +13,35 @@ _MOST_COST = 60
 def _sweep(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
     """Sum the cheapest paths from the top and from the bottom of (y, label, x) costs."""
     paths, width = torch.cat([costs, costs.flip(0)], 2), costs.shape[2]
-    row, carried = torch.zeros(1, dtype=torch.long, device=costs.device), torch.zeros_like(paths[:1])
+    row = torch.zeros(1, dtype=torch.long, device=costs.device)
+    best, moved = torch.zeros_like(paths[:2]).split(1)
+    moves = [
+        (
+            costs.new_tensor(round(_COUNTS * slope_cost * stride**1.5)),
+            ((best[:, stride:], moved[:, :-stride]), (best[:, :-stride], moved[:, stride:])),
+        )
+        for stride in (1, 2, 4)
+    ]
 
     def advance() -> None:
-        best = paths.index_select(0, row).add_(carried)
-        paths.index_copy_(0, row, best)
-        best -= best.amin(1, keepdim=True)
-        for stride in (1, 2, 4):
-            moved = best + round(_COUNTS * slope_cost * stride**1.5)
-            best[:, stride:].clamp_max_(moved[:, :-stride])
-            best[:, :-stride].clamp_max_(moved[:, stride:])
-        torch.clamp_max(best, round(_COUNTS * jump_cost), out=carried)
+        paths.index_copy_(0, row, best.add_(paths.index_select(0, row)))
+        best.sub_(best.amin(1, keepdim=True))
+        for price, pairs in moves:
+            torch.add(best, price, out=moved)
+            for own, neighbours in pairs:
+                torch.minimum(own, neighbours, out=own)
+        best.clamp_max_(round(_COUNTS * jump_cost))
         row.add_(1)
 
     repeat = Repeated(advance, costs.device)
     for _ in range(len(paths)):
         repeat()
     return paths[..., width:].flip(0).add_(paths[..., :width])
+
+
+def _transposed(costs: Tensor) -> Tensor:
+    """Swap y and x. torch copies a plain matrix in blocks, and anything else a value at a time."""
+    return torch.stack([plane.T.contiguous() for plane in costs.unbind(1)], 1)
 
 
 def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
@@ -39,7 +51,7 @@ def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
     """
     counts = costs.clamp_(-_MOST_COST, _MOST_COST).mul_(_COUNTS).round_().short()
     total = _sweep(counts, slope_cost, jump_cost)
-    total += _sweep(counts.transpose(0, 2).contiguous(), slope_cost, jump_cost).transpose(0, 2)
+    total += _transposed(_sweep(_transposed(counts), slope_cost, jump_cost))
     # The label rides in the low digits, since a minimum is far quicker than its index.
     labels = torch.arange(costs.shape[1], dtype=torch.int32, device=costs.device)
     return total.int().mul_(len(labels)).add_(labels[:, None]).amin(1) % len(labels)

@@ -46,7 +46,7 @@ def _solve(capture: "Capture", settings: "Settings") -> "Result":
         arguments.tell(f"This will take about {about} on this machine; Ctrl+C cancels.")
     # Drawn on a terminal only, so that a script's log holds nothing but sentences.
     with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}| {desc}", disable=None, leave=False) as bar:
-        for progress in solve(capture, settings):
+        for progress in solve(capture, settings, pictures=False):
             left_s = progress.seconds_left
             bar.n = progress.fraction
             bar.set_description_str(

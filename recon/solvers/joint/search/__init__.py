@@ -61,4 +61,4 @@ def find_sample(empty: Sample, settings: Settings, share: float) -> Generator[St
     if not (may_absorb and unexplained_share(sample, CLOSE_TOLERANCE) > 0.3):
         stage = "Repairing what does not fit"
         sample = yield from staged(repair(sample), stage, started, share, 800, sample.estimate)
-    return fuse(sample, sheer, None, SUSPECT)[0]
+    return fuse(sample, sheer, None, SUSPECT)[0] if sheer else sample
