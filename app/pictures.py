@@ -96,12 +96,13 @@ class Refocuser:
 
     def pictures(self, pixels: Pixels, distance_m: float, *names: str) -> list[Picture]:
         """Return the `intensity`, the `phase` or both at the longest wavelength, with their twin image."""
-        field = self._preview.field(pixels, distance_m)[int(np.argmax(self._rig.wavelengths_m))]
+        longest = int(np.argmax(self._rig.wavelengths_m))
+        [field] = self._preview.field(pixels, distance_m, slice(longest, longest + 1))
         picture = partial(Picture, pitch_m=self._rig.sample_pitch_m, origin=self._origin)
         return [
             picture("Phase preview", np.angle(field), "rad", colours="viridis")
             if name == "phase"
-            else picture("Intensity preview", field.real**2 + field.imag**2, "relative")
+            else picture("Intensity preview", np.abs(field) ** 2, "relative")
             for name in names
         ]
 

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 import torch
 
-from benchmarks.clock import label, round_trip_s
+from benchmarks.clock import round_trip_s
+from benchmarks.matrix.sizes import label
 from drivers.simulated import simulate_capture
 from recon.methods import reconstruct, solve
 from recon.preview import Preview

@@ -1,19 +1,18 @@
 """The direct preview: unmixed and refocused, fast enough to follow the camera. It is not quantitative."""
 
-import math
-
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from recon.capture import Capture, Pixels
-from recon.compute.device import pick_device
+from recon.compute.device import as_array, pick_device
+from recon.compute.waves import filter_in_place, roomy_fields
 from recon.model.camera.sensor import Sensor
 from recon.model.observation import surroundings
 from recon.model.propagate import Canvas, fast_length, transfer_function
 from recon.settings import Region
+
+_ALL = slice(None)
 
 
 class Preview:
@@ -31,21 +30,27 @@ class Preview:
 
     def planes(self, pixels: Pixels) -> NDArray[np.float32]:
         """Return the (wavelength, y, x) holograms, relative to the illumination."""
-        return self._planes(pixels).cpu().numpy()
+        return as_array(self._planes(pixels))
 
-    def field(self, pixels: Pixels, distance_m: float) -> NDArray[np.complex64]:
+    def field(self, pixels: Pixels, distance_m: float, colours: slice = _ALL) -> NDArray[np.complex64]:
         """Return the (wavelength, y, x) fields at the sample, near 1 on the ground, with their twin image."""
+        canvas = self._canvas
         if self._back is None or self._back[0] != distance_m:
-            shape, pitch_m = self._canvas.shape, self._rig.sensor_pitch_m
-            self._back = distance_m, transfer_function(shape, pitch_m, self._rig, -distance_m, self._device)
-        planes = self._planes(pixels)
-        # The inverse transform's 1/N rides along with the normalisation, which saves a pass.
-        unit = 1 / math.prod(self._canvas.shape)
-        planes *= unit / planes.mean((1, 2), keepdim=True).clamp_min(1e-6)
-        if self._canvas.shape != self._canvas.seen:
-            planes = functional.pad(planes, self._canvas.margins, value=unit)
-        field = torch.fft.ifft2(torch.fft.fft2(planes).mul_(self._back[1]), norm="forward")
-        return self._canvas.crop(field).cpu().numpy()
+            pitch_m = self._rig.sensor_pitch_m
+            self._back = (
+                distance_m,
+                transfer_function(canvas.shape, pitch_m, self._rig, -distance_m, self._device),
+            )
+        planes = self._planes(pixels)[colours]
+        planes /= planes.mean((1, 2), keepdim=True).clamp_min_(1e-6)
+        fields = roomy_fields(len(planes), canvas.shape, self._device)
+        seen = fields
+        if canvas.shape != canvas.seen:
+            rows, columns = canvas.seen
+            seen, fields[:, rows:], fields[:, :, columns:] = canvas.crop(fields), 1, 1
+        seen.copy_(planes)
+        filter_in_place(fields, self._back[1][colours])
+        return as_array(seen)
 
     def _planes(self, pixels: Pixels) -> Tensor:
         return self._sensor.planes(self._sensor.values(pixels))

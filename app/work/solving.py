@@ -9,6 +9,7 @@ from app.work.day import first_file
 from recon.capture import Capture
 from recon.errors import DuoHoloError
 from recon.files.capture_file import add_result, captures_in, read_capture, read_contents
+from recon.files.results import solved_with
 from recon.result import Progress, Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
@@ -73,7 +74,7 @@ class Reconstruction:
         for done, path in enumerate(paths):
             for progress in solve(self._read(path), self.settings, start=result, should_finish=should_finish):
                 if progress.fraction == 1 and (result := progress.result):
-                    self._save(path, result)
+                    self._save(path, solved_with(result, self.rig) if self.rig else result)
                 yield progress if path == self.entry else _overall(progress, done, len(paths), started_s)
             if should_finish():
                 return

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from typing import Any
 
 import cv2
@@ -20,7 +21,7 @@ _threads = ThreadPoolExecutor(thread_name_prefix="planes")
 def suits_opencv(maps: Tensor) -> bool:
     return (
         _HAS_IPP
-        and maps.device.type == "cpu"
+        and maps.is_cpu
         and maps.dtype in (torch.float32, torch.complex64)
         and not maps.requires_grad
         and torch.get_num_threads() <= _MOST_THREADS
@@ -31,7 +32,7 @@ def each_plane(work: Callable[..., object], *maps: Tensor) -> None:
     """Call `work` on the matching planes of all the maps, which it may write to. Complex is two channels."""
     arrays = [one.numpy() for one in maps]
     arrays = [one[..., None].view(np.float32) if one.dtype.kind == "c" else one for one in arrays]
-    jobs = [[one[index] for one in arrays] for index in np.ndindex(maps[0].shape[:-2])]
+    jobs = [[one[index] for one in arrays] for index in product(*map(range, maps[0].shape[:-2]))]
     shared = maps[0].shape[-2] * maps[0].shape[-1] >= _SHARED_PX
     threads = min(torch.get_num_threads(), len(jobs)) if shared else 1
 

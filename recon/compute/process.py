@@ -20,5 +20,5 @@ def tune_process() -> None:
         os.environ.setdefault(name, value)
     # glibc hands each freed array back to the system, and then pays a page fault per 4 kB for the next.
     if platform.system() == "Linux" and hasattr(libc := ctypes.CDLL(None), "gnu_get_libc_version"):
-        for parameter, value in _MALLOC.items():
-            libc.mallopt(parameter, value)
+        for parameter, amount in _MALLOC.items():
+            libc.mallopt(parameter, amount)

@@ -22,6 +22,30 @@ def ifft2(spectra: Tensor) -> Tensor:
     return fields
 
 
+def roomy_fields(count: int, shape: tuple[int, int], device: torch.device) -> Tensor:
+    """Return blank fields for `filter_in_place`. Rows a power of two apart would share their cache lines."""
+    rows, columns = shape
+    stride = columns + 8 * (device.type == "cpu")
+    return torch.empty_strided(
+        (count, *shape), (rows * stride, stride, 1), dtype=torch.complex64, device=device
+    )
+
+
+def filter_in_place(fields: Tensor, transfer: Tensor) -> Tensor:
+    """Multiply the fields' spectra by a `transfer` of the same shape, and return the fields."""
+    if not suits_opencv(fields):
+        return fields.copy_(ifft2(fft2(fields).mul_(transfer)))
+
+    def work(plane: Plane, gain: Plane) -> None:
+        cv2.dft(plane, plane)
+        spectrum = plane.view(np.complex64)
+        spectrum *= gain.view(np.complex64)
+        cv2.idft(plane, plane, cv2.DFT_SCALE)
+
+    each_plane(work, fields, transfer)
+    return fields
+
+
 def phasor(phase_rad: Tensor, size: Tensor | None = None) -> Tensor:
     """Return size · exp(i·phase). The size broadcasts to the phase's shape."""
     if size is None:

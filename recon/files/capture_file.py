@@ -8,7 +8,7 @@ import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,6 @@ from recon.rig import Rig
 from recon.settings import Settings
 
 CAPTURE_SUFFIXES = (".h5", ".hdf5")
-GIVEN_RIG = "given_rig"
 
 
 @dataclass(frozen=True)
@@ -152,13 +151,8 @@ def read_result(path: AnyPath, index: int = -1) -> Result:
         return layout.get_result(_result_group(path, file, index))
 
 
-def add_result(path: AnyPath, result: Result, given_rig: Rig | None = None) -> int:
-    """Save a result beside the earlier ones, and return its index.
-
-    `given_rig` is what the solver was given in the place of the file's own rig.
-    """
-    if given_rig is not None:
-        result = replace(result, details={**result.details, GIVEN_RIG: asdict(given_rig)})
+def add_result(path: AnyPath, result: Result) -> int:
+    """Save a result beside the earlier ones, and return its index."""
     with _changed(path) as file:
         return layout.put_result(file, result)
 

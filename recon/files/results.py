@@ -1,6 +1,6 @@
 """Put a result in the capture file that holds its very frames, and tell whether one is there already."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,6 @@ from recon.errors import InputError
 from recon.files import layout
 from recon.files.capture_file import (
     CAPTURE_SUFFIXES,
-    GIVEN_RIG,
     add_result,
     read_capture,
     read_contents,
@@ -19,7 +18,15 @@ from recon.files.capture_file import (
 )
 from recon.files.disk import AnyPath, check_writable, locked, suffix_among
 from recon.result import Result
+from recon.rig import Rig
 from recon.settings import Settings
+
+_GIVEN_RIG = "given_rig"
+
+
+def solved_with(result: Result, rig: Rig) -> Result:
+    """Note in a result that its solver was given this rig in the place of the file's own."""
+    return replace(result, details={**result.details, _GIVEN_RIG: asdict(rig)})
 
 
 def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
@@ -60,7 +67,7 @@ def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: b
         if (stored := _stored_like(path, capture)) is None:
             write_capture(path, capture, [result], overwrite=overwrite)
             return 0
-        return add_result(path, result, None if stored.rig == capture.rig else capture.rig)
+        return add_result(path, result if stored.rig == capture.rig else solved_with(result, capture.rig))
 
 
 def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[int, Result] | None:
@@ -70,7 +77,7 @@ def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[in
     for index, used in reversed(list(enumerate(read_contents(path).results))):
         if replace(used, device=settings.device) == settings:
             result = read_result(path, index)
-            given = result.details.get(GIVEN_RIG)
+            given = result.details.get(_GIVEN_RIG)
             if (layout.rig_from(given) if given else stored.rig) == capture.rig:
                 return index, result
     return None

@@ -53,7 +53,7 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     rings = ring_focus(seen)
     distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
     # Rounded objects have misleading rings, so these speak only where the fit has failed or proves little.
-    suspect = failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.1))
+    suspect = failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.02))
     if suspect and rings.rules_out(distance_m):
         found, stated = (f"{value_m * 1e3:.3g} mm" for value_m in (rings.distance_m, seen.distances_m[0]))
         return Judgement(None, f"Untrusted: the fringes put the distance near {found}, not {stated}.")

@@ -23,7 +23,8 @@ def cut_by_the_frame(estimate: Estimate, objects: Objects, unexplained: Mask) ->
     rim = np.ones(numbers.shape, bool)
     rim[1:-1, 1:-1] = False
     lengths, sizes = objects.means(rim) * objects.areas, np.sqrt(objects.areas)
-    slivers = widened(objects.whole((lengths > sizes) & (sizes < 2 * fringe_px)), fringe_px / 2)
+    along = (lengths > sizes) | (objects.means(widened(rim, fringe_px) & (phase < 0).cpu().numpy()) > 0.5)
+    slivers = widened(objects.whole(along & (sizes < 2 * fringe_px)), fringe_px / 2)
     cut = rim & (relief > 0.6)
     if not cut.any():
         return slivers

@@ -62,7 +62,8 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
     objects = summits.joined(smooth)
 
     def with_objects(marks: Mask, share: float) -> Mask:
-        return widened(marks | objects.whole(objects.means(marks) > share), margin_px)
+        parted, joined = (each.whole(each.means(marks) > share) for each in (summits, objects))
+        return widened(marks | parted | joined, margin_px)
 
     measured = blur((seen.weights > 0).float().amax(0).mean(0), max(seen.fresnel_px / 2, 2))
     yield Doubt(

@@ -7,6 +7,7 @@ from recon.capture import Capture, Frame
 from recon.methods import reconstruct
 from recon.rig import Rig
 from recon.settings import Settings
+from recon.trust.objects import Objects
 from tests.recon.scenes import GEOMETRIES, dome, errors_nm, scene, scene_of, stating, step_nm
 
 
@@ -74,3 +75,23 @@ def test_backprop_is_labelled_a_preview():
     result = reconstruct(scene("step")[0], Settings(method="backprop"))
     assert not result.quantitative
     assert "not quantitative" in result.verdict
+
+
+@pytest.mark.parametrize("shape", [(256, 256), (192, 192)])
+def test_a_cell_just_outside_the_frame_does_not_sink_the_ground_within(shape):
+    capture, truth_nm = scene("cells", shape=shape, distance_m=10e-3)
+    assert 0 < truth_nm[:, 0].max() < 100
+    result = reconstruct(capture)
+    assert np.nanmax(abs(errors_nm(result, truth_nm))[result.trusted]) < 20
+    assert result.trusted.mean() > 0.95
+
+
+def test_a_crater_s_rim_is_one_object_and_touching_cells_are_two():
+    y, x = np.indices((100, 220))
+    rim = np.exp(-(((np.hypot(y - 50, x - 50) - 25) / 10) ** 2)) * (
+        8 + np.cos(3 * np.arctan2(y - 50, x - 50)) / 2
+    )
+    relief = np.float32(rim + np.maximum(*(dome(y.shape, (50, left), 26, 8) for left in (135, 180))))
+    parted = Objects.of(relief, relief)
+    assert len(parted.areas) > 4
+    assert len(parted.joined(relief).areas) == 4

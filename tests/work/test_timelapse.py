@@ -15,6 +15,7 @@ from drivers.errors import DeviceLost
 from drivers.simulated import simulate_capture
 from recon.errors import DuoHoloError
 from recon.files.capture_file import read_capture, read_contents
+from recon.files.results import find_result
 from recon.settings import Settings
 from tests.work.disk import fillable_disk
 
@@ -90,6 +91,15 @@ def test_a_cancelled_reconstruction_of_a_time_lapse_goes_on_where_it_was(camera,
     fractions = [progress.fraction for progress in work.steps(lambda: False)]
     assert (fractions == sorted(fractions), fractions.count(1)) == (True, 1)
     assert [len(read_contents(path).results) for path in series.frames] == [1] * 4
+
+
+def test_a_result_with_edited_optics_does_not_pass_for_one_with_the_recorded_optics(camera, tmp_path):
+    [path] = timelapse.record(camera.take, tmp_path, Plan(1, 1), camera).frames
+    capture, settings = read_capture(path), Settings("backprop")
+    edited = replace(capture.rig, numerical_aperture=0.4)
+    list(Reconstruction(path, settings, edited).steps(lambda: False))
+    assert find_result(path, capture, settings) is None
+    assert find_result(path, replace(capture, rig=edited), settings)[0] == 0
 
 
 def test_a_drive_that_is_not_there_has_no_space(tmp_path, monkeypatch):

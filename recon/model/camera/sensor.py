@@ -1,5 +1,7 @@
 """From raw pixels to intensities relative to the illumination."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -26,8 +28,9 @@ class Sensor:
 
     def __init__(self, capture: Capture, region: Region, device: torch.device) -> None:
         self._rig, self._region, self._device = capture.rig, region, device
-        self._dark = None if capture.dark is None else self._tensor(capture.dark).nan_to_num()
         hologram = capture.frames[0].pixels
+        self._is_rgb = is_rgb(hologram)
+        self._dark = 0.0 if capture.dark is None else self._channels(self._tensor(capture.dark).nan_to_num())
         empty = capture.background if capture.flat is None else capture.flat
         lit = hologram if empty is None else empty
         response = self._mosaic_response(lit) if self._rig.bayer_pattern and lit.ndim == 2 else None
@@ -56,15 +59,15 @@ class Sensor:
         usual = self.illumination.mean((1, 2), keepdim=True)
         self._alive = (self.illumination > _DIMMEST * usual) & (beams > 0)
         self._gain = torch.where(self._alive, 1 / self.illumination, 0)
-        self._dead = (~self._alive).float()
+        self._offset = torch.where(self._alive, -self._dark * self._gain, 1)
         if empty is not None:
             self._alive &= self._sound(empty)
 
     def values(self, pixels: Pixels) -> Tensor:
         """Clipped pixels keep their value, as the nearest guess; dead ones and NaN read 1."""
-        counts = self._counts(pixels)
-        values = torch.addcmul(self._dead, counts, self._gain, out=counts)
-        return values.nan_to_num_(1, 1, 1) if pixels.dtype.kind == "f" else values
+        values = torch.addcmul(self._offset, self._channels(self._tensor(pixels)), self._gain)
+        sound = pixels.dtype.kind != "f" or math.isfinite(values.sum())
+        return values if sound else values.nan_to_num_(1, 1, 1)
 
     def valid(self, pixels: Pixels) -> Tensor:
         """False for pixels that are clipped, NaN or dead."""
@@ -78,19 +81,22 @@ class Sensor:
         return pixels[self._region.slices] if is_rgb(pixels) else pixels[(..., *self._region.slices)]
 
     def _tensor(self, pixels: Pixels) -> Tensor:
-        return torch.from_numpy(self._cropped(pixels).astype(np.float32)).to(self._device)
+        """This may share the pixels' memory. A camera's counts go to a GPU as they are, in fewer bytes."""
+        kept = self._device.type != "cpu" and pixels.dtype in (np.uint8, np.uint16)
+        pixels = np.require(self._cropped(pixels), pixels.dtype if kept else np.float32, ["C", "W"])
+        return torch.from_numpy(pixels).to(self._device).float()
 
     def _sound(self, pixels: Pixels) -> Tensor:
         sound = self._cropped(np.isfinite(pixels) & ~clipped(pixels, self._rig.bit_depth))
         return torch.from_numpy(sound.all(-1) if is_rgb(pixels) else sound).to(self._device)
 
     def _counts(self, pixels: Pixels) -> Tensor:
-        counts = self._tensor(pixels)
-        if self._dark is not None:
-            counts -= self._dark
-        if is_rgb(pixels):
-            return unmix_rgb(counts, self._crosstalk())
-        return counts.reshape(-1, *counts.shape[-2:])
+        return self._channels(self._tensor(pixels)) - self._dark
+
+    def _channels(self, counts: Tensor) -> Tensor:
+        return (
+            unmix_rgb(counts, self._crosstalk()) if self._is_rgb else counts.reshape(-1, *counts.shape[-2:])
+        )
 
     def _crosstalk(self) -> Tensor:
         """Uncalibrated, the longer wavelength is read from red and the shorter from blue, with no leak."""
