@@ -115,7 +115,7 @@ class ForwardModel:
         recorded = self._recorded(total)
         predicted = self._mixed(recorded)
         value, by_values = loss(recorded.clone() if predicted is recorded and "power" in free else predicted)
-        by_total = total * self._over_pixels(by_values * self._response).mul_(2)
+        by_total = total * self._over_pixels(2 * by_values * self._response)
         by_spectra = fft2(self.canvas.embed(by_total))
         bench = {}
         if "power" in free:

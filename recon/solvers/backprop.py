@@ -42,4 +42,4 @@ def backprop(observation: Observation, settings: Settings, start: Estimate | Non
 
 
 def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:
-    return 20 * round_trip_seconds(problem, device)
+    return 8 * round_trip_seconds(problem, device)

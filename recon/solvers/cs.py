@@ -49,7 +49,7 @@ def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:
         stage = replace(stage, absorbing=sample == "absorbing", clearness=_CLEARNESS * (sample == "phase"))
         fields = yield from fit_fields(start.model, stage, fields)
     assert fields is not None
-    found = with_thickness(start.model, fields, sample == "absorbing")
+    found = yield from with_thickness(start.model, fields, sample == "absorbing")
     return replace(found, details={"total_variation_weight": weight})
 
 
@@ -60,4 +60,4 @@ def cs(observation: Observation, settings: Settings, start: Estimate | None = No
 
 
 def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:
-    return 3 * STEPS * round_trip_seconds(problem, device)
+    return 2.3 * STEPS * round_trip_seconds(problem, device)

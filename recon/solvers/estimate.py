@@ -45,23 +45,27 @@ class Step(NamedTuple):
 Steps = Iterator[Step]
 Peek = Callable[[], Estimate]
 T = TypeVar("T")
-Work = Generator[Peek, None, T]
-"""A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome."""
+Work = Generator[Peek | None, None, T]
+"""A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome.
+
+None offers nothing new to see, only a moment to stop.
+"""
 
 
 def staged(
     work: Work[T], stage: str, start: float, end: float, steps: int, show: Peek | None = None
 ) -> Generator[Step, None, T]:
     """Report `work`, expected to yield `steps` times, as the stretch of a solve from `start` to `end`."""
-    done = 0
+    done, peek = 0, show
     while True:
         try:
-            peek = next(work)
+            offered = next(work)
         except StopIteration as finish:
             outcome: T = finish.value
             return outcome
-        done += 1
-        yield Step(start + (end - start) * min(done / steps, 0.999), stage, show or peek)
+        done, peek = done + (offered is not None), show or offered or peek
+        if peek:
+            yield Step(start + (end - start) * min(done / steps, 0.999), stage, peek)
 
 
 def finish(work: Generator[object, None, T]) -> T:

@@ -4,13 +4,15 @@ import torch
 from torch import Tensor
 
 from recon.compute.replay import Repeated
+from recon.solvers.estimate import Work
 
 # Costs are counted in hundredths, in 16 bits, which hold the sum over four directions.
 _COUNTS = 100
 _MOST_COST = 60
+_ROWS_AT_ONCE = 512
 
 
-def _sweep(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
+def _sweep(costs: Tensor, slope_cost: float, jump_cost: float) -> Work[Tensor]:
     """Sum the cheapest paths from the top and from the bottom of (y, label, x) costs."""
     paths, width = torch.cat([costs, costs.flip(0)], 2), costs.shape[2]
     row = torch.zeros(1, dtype=torch.long, device=costs.device)
@@ -34,8 +36,10 @@ def _sweep(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
         row.add_(1)
 
     repeat = Repeated(advance, costs.device)
-    for _ in range(len(paths)):
+    for count in range(len(paths)):
         repeat()
+        if count % _ROWS_AT_ONCE == 0:
+            yield None
     return paths[..., width:].flip(0).add_(paths[..., :width])
 
 
@@ -44,14 +48,14 @@ def _transposed(costs: Tensor) -> Tensor:
     return torch.stack([plane.T.contiguous() for plane in costs.unbind(1)], 1)
 
 
-def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Tensor:
+def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Work[Tensor]:
     """Return the best label for each pixel of (y, label, x) costs, which are overwritten.
 
     Moving to the next label costs `slope_cost`, and no move costs more than `jump_cost`, at most 20.
     """
     counts = costs.clamp_(-_MOST_COST, _MOST_COST).mul_(_COUNTS).round_().short()
-    total = _sweep(counts, slope_cost, jump_cost)
-    total += _transposed(_sweep(_transposed(counts), slope_cost, jump_cost))
+    total = yield from _sweep(counts, slope_cost, jump_cost)
+    total += _transposed((yield from _sweep(_transposed(counts), slope_cost, jump_cost)))
     # The label rides in the low digits, since a minimum is far quicker than its index.
     labels = torch.arange(costs.shape[1], dtype=torch.int32, device=costs.device)
     return total.int().mul_(len(labels)).add_(labels[:, None]).amin(1) % len(labels)

@@ -51,16 +51,17 @@ class Lbfgs:
                 yield
             taken, _, idle = self._counts.tolist()
 
-    def _uphill(self) -> Tensor:
+    def _proposal(self) -> Tensor:
         along_steps, along_changes = self._overlaps
         shares = self._inverse @ along_steps
         excess = torch.addcmul(self._curvatures * shares, self._scale, self._cross @ shares - along_changes)
         weights = torch.cat([excess @ self._inverse, -self._scale * shares])
-        return (self._scale * self._plain).addmv_(self._history.flatten(0, 1).T, weights)
+        plain = self._plain * (-self._length * self._scale)
+        return plain.addmv_(self._history.flatten(0, 1).T, -self._length * weights)
 
     def _try(self) -> None:
         """Take a step if it lowers the value enough. If not, shorten it; in the end, forget the history."""
-        step = self._uphill().mul_(-self._length)
+        step = self._proposal()
         fall = -(step @ self._gradient)
         value, gradient = self._objective(self.point + step)
         going = self._idle < _MOST_IDLE

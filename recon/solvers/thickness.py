@@ -12,7 +12,7 @@ from recon.compute.waves import angle, modulus, phasor
 from recon.model.forward import ForwardModel
 from recon.model.observation import Observation
 from recon.rig import Rig
-from recon.solvers.estimate import Estimate
+from recon.solvers.estimate import Estimate, Work
 from recon.solvers.labels import semi_global
 
 _LABEL_RAD = 0.4
@@ -64,16 +64,16 @@ def levelled(estimate: Estimate) -> Estimate:
     return replace(estimate, model=model, fields=estimate.fields * phasor(turn_rad))
 
 
-def with_thickness(model: ForwardModel, fields: Tensor, absorbing: bool = False) -> Estimate:
+def with_thickness(model: ForwardModel, fields: Tensor, absorbing: bool = False) -> Work[Estimate]:
     """Level fields that were fitted freely, and read the thickness off them."""
     estimate = Estimate(model, fields, torch.zeros_like(fields[0].real), free_modulus=True)
     if absorbing:
         return estimate
     estimate = levelled(estimate)
-    return replace(estimate, phase=_phase_from_fields(estimate.fields, model.observation))
+    return replace(estimate, phase=(yield from _phase_from_fields(estimate.fields, model.observation)))
 
 
-def _phase_from_fields(fields: Tensor, observation: Observation) -> Tensor:
+def _phase_from_fields(fields: Tensor, observation: Observation) -> Work[Tensor]:
     """Return the (y, x) unwrapped phase at the longest wavelength, for fields whose ground is at zero.
 
     One colour is unwrapped from pixel to pixel. Two colours fix the fringe within the thickness range, and
@@ -89,4 +89,4 @@ def _phase_from_fields(fields: Tensor, observation: Observation) -> Tensor:
     delay = observation.wavenumbers[:, 0] * phases
     waves = -torch.cat([delay.cos(), delay.sin()]).T.expand(fields.shape[1], -1, -1)
     costs = torch.bmm(waves, torch.cat([fields.real, fields.imag]).transpose(0, 1))
-    return nearest_fringe(fields, phases[semi_global(costs, 0.15, 4)], observation)
+    return nearest_fringe(fields, phases[(yield from semi_global(costs, 0.15, 4))], observation)

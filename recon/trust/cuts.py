@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from recon.model.filters import blur
 from recon.solvers.estimate import Estimate
-from recon.trust.objects import Mask, Objects, widened
+from recon.trust.objects import Mask, Objects, distances_px, widened
 
 _SUNK_RAD, _DEEPLY_SUNK_RAD = 0.045, 0.3
 _BESIDE_FRINGES = 1.7
@@ -40,5 +40,5 @@ def cut_by_the_frame(estimate: Estimate, objects: Objects, unexplained: Mask) ->
     moats = (smooth < -_DEEPLY_SUNK_RAD) & widened(cut & (smooth > 0), 3 * fringe_px)
     spoilt = (mostly_outside & ~level) | ((at_cut > 0) & (beside(wide_misfit, 3, 0.1) | beside(moats)))
     depth_px = np.minimum(0.16 * objects.areas / np.maximum(lengths, sizes), lengths / 6)
-    strip: Mask = (ndimage.distance_transform_edt(~cut) < depth_px[numbers]) & (numbers > 0)
+    strip: Mask = (distances_px(cut) < depth_px[numbers]) & (numbers > 0)
     return slivers | strip | widened(objects.whole(spoilt) | moats, 4 / seen.binning)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -57,8 +58,10 @@ class Objects:
         return marked
 
 
+def distances_px(mask: Mask) -> NDArray[np.float32]:
+    """Return each pixel's distance from the nearest marked one."""
+    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE))
+
+
 def widened(mask: Mask, radius_px: float) -> Mask:
-    if not mask.any():
-        return mask
-    wide: Mask = ndimage.distance_transform_edt(~mask) <= radius_px
-    return wide
+    return distances_px(mask) <= radius_px if mask.any() else mask

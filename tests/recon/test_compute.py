@@ -8,6 +8,7 @@ from scipy import optimize
 from recon.compute import planes, waves
 from recon.model import filters
 from recon.model.polynomials import Polynomials
+from recon.solvers.estimate import finish
 from recon.solvers.labels import semi_global
 from recon.solvers.lbfgs import Lbfgs
 
@@ -80,4 +81,4 @@ def test_matching_keeps_a_step_and_overrules_single_pixels():
     truth[8:20, 10:30] = 17
     noisy = torch.where(torch.rand(30, 41, generator=torch.Generator().manual_seed(0)) < 0.03, 10, truth)
     costs = 2.0 * (torch.arange(24)[:, None] != noisy[:, None]) + 0 * truth[:, None]
-    assert (semi_global(costs, 0.5, 4) != truth).float().mean() < 0.01
+    assert (finish(semi_global(costs, 0.5, 4)) != truth).float().mean() < 0.01

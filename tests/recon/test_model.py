@@ -14,6 +14,7 @@ from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.peaks import peaks
 from recon.model.bench import Bench
 from recon.model.camera.mosaic import clipped
+from recon.model.excerpt import busiest_part
 from recon.model.filters import decimate
 from recon.model.forward import ForwardModel
 from recon.model.losses import robust_loss
@@ -24,7 +25,7 @@ from recon.rig import BAYER_PATTERNS, Rig, beat_wavelength_m
 from recon.settings import Region
 from recon.solvers.joint.fitting.multiscale import Multiscale
 from recon.solvers.thickness import beat_phase
-from tests.recon.scenes import GEOMETRIES, scene
+from tests.recon.scenes import GEOMETRIES, dome, scene, scene_of
 
 CROSSTALK = ((1.0, 0.16, 0.05), (0.06, 0.52, 0.88))
 TWO_COLOURS = Rig((647e-9, 485e-9), 5.5e-6, 5e-3, 20, 0.55)
@@ -138,6 +139,19 @@ def test_the_ground_gives_a_tilted_and_drifted_arm_up_to_its_sign():
         np.array([[1.4, 0.5], [1.467, 0.5]]), abs=0.02
     )
     assert torch.equal(second.arm_rad, -first.arm_rad)
+
+
+def test_the_busiest_part_holds_the_sample_and_sees_the_same_arm():
+    seen = observed(scene_of(dome((200, 300), (140, 230), 25, 400), **GEOMETRIES["arm"]))
+    bench = Bench(
+        *(torch.randn(p.shape, generator=torch.Generator().manual_seed(0)) for p in Bench.ideal(seen))
+    )
+    part, [local] = busiest_part(seen, [bench], 112)
+    [[top, left]] = (seen.planes[0, 0] == part.planes[0, 0, 56, 56]).nonzero() - 56
+    assert top < 115 < 165 < top + 112
+    assert left < 205 < 255 < left + 112
+    whole = ForwardModel(seen, bench).arm[..., top : top + 112, left : left + 112]
+    torch.testing.assert_close(ForwardModel(part, local).arm, whole, atol=1e-3, rtol=0)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

@@ -86,4 +86,4 @@ def _may_be_one_map(seen: Observation, settings: Settings) -> bool:
 
 
 def expected_seconds(problem: Problem, settings: Settings, device: torch.device) -> float:
-    return 900 * round_trip_seconds(problem, device)
+    return 600 * round_trip_seconds(problem, device)

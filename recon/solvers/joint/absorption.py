@@ -30,7 +30,8 @@ def free_fields(model: ForwardModel, absorbing: bool) -> Work[Estimate]:
         150, math.hypot(0.009, 0.6 * noise), max(0.07, noise), 1.5, absorbing=absorbing, momentum=0.9
     )
     start = yield from fit_fields(model, replace(settings, steps=60, weight=max(settings.weight, 0.03)))
-    return with_thickness(model, (yield from fit_fields(model, settings, start)), absorbing)
+    fields = yield from fit_fields(model, settings, start)
+    return (yield from with_thickness(model, fields, absorbing))
 
 
 def look_for_absorption(sample: Sample, bench: Bench) -> Work[Sample | None]:

@@ -44,6 +44,7 @@ def polish_coarsely(sample: Sample) -> Work[Sample]:
 def polish_finely(sample: Sample, fine: Observation, rounds: tuple[Round, ...] = POLISH) -> Work[Sample]:
     if fine is not sample.observation:
         sample = sample.on(ForwardModel(fine, sample.bench))
+        yield sample.estimate
     noisier = max(_CLEAN_INFORMATION / information(fine, fine.weights), 1) ** 0.25
     for plan in rounds:
         free = *sample.maps, *sample.unknowns(exact=True)

@@ -142,7 +142,9 @@ def _settled_edges(sample: Sample) -> tuple[Sample, Edges]:
 
 
 def _minimise(sample: Sample, problem: Problem, steps: int) -> Work[Sample]:
+    yield None
     objective = Objective(sample, problem)
+    yield None
     search = Lbfgs(objective, objective.precondition, objective.start)
     for _ in search.descend(steps):
         yield partial(_glimpse, objective, search.point)

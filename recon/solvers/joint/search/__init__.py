@@ -41,7 +41,7 @@ def empty_bench(
     stained = settings.sample != "phase" and (seen.has_flat or not seen.rig.has_arm)
     empty = replace(Sample.blank(ForwardModel(seen), stained), refocused=refocused)
     work = choose_bench(empty, error * refocused)
-    bench = yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 260)
+    bench = yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 220)
     return empty.with_bench(bench)
 
 

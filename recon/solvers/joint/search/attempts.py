@@ -43,7 +43,7 @@ def _reshape(sample: Sample, bad: Tensor, radius_px: float, change: Change) -> W
     seen, movable = sample.observation, _zone(sample, bad, radius_px + 10)
     sample = sample.with_phase(sample.phase + change(sample, _zone(sample, bad, radius_px)))
     if seen.rig.has_arm:
-        sample = sample.with_phase(sample.phase + path_correction(sample, movable))
+        sample = sample.with_phase(sample.phase + (yield from path_correction(sample, movable)))
     for plan in SHARPENING[1:]:
         sample = yield from descend_roughly(sample, plan, (), movable)
     return sample, movable

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -11,6 +11,8 @@ from recon.compute.waves import squared_modulus
 from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.registration import registered
 from recon.model.bench import Bench
+from recon.model.excerpt import busiest_part
+from recon.model.forward import ForwardModel
 from recon.model.observation import Tolerance
 from recon.solvers.estimate import Work
 from recon.solvers.fields import FieldSettings, fit_fields
@@ -20,6 +22,10 @@ from recon.solvers.joint.search.misfit import local_misfit, total_cost
 from recon.solvers.joint.search.sheer import plateau_start
 from recon.solvers.joint.search.smooth import path_start
 
+Choice = tuple[int, ...]
+"""For each colour, the bench that it takes its arm from."""
+
+_TRIAL_SIDE_PX = 384
 _TRIAL_FIELDS = FieldSettings(60, 0.1, 0.15, clearness=0.05, momentum=0.93)
 _HEATS = RoughRound(5, 2, 4), RoughRound(9, 2, 4)
 _WELL_BEHIND = 1.3
@@ -33,7 +39,7 @@ _WEAK_SIGN_RAD = 0.7
 class _Rival:
     sheer: Sample
     smooth: Sample
-    bench: Bench
+    choice: Choice
 
     def cost(self) -> float:
         rough, even = (
@@ -58,6 +64,14 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
         return benches[0]
     if all(float((bench.arm_rad - benches[0].arm_rad).abs().max()) < _ALIKE_RAD for bench in benches):
         return benches[0]
+    part, local = busiest_part(seen, benches, _TRIAL_SIDE_PX)
+    if part is not seen:
+        empty = replace(Sample.blank(ForwardModel(part), empty.stain is not None), refocused=empty.refocused)
+    return Bench.by_colour(benches, (yield from _best_choice(empty, local)))
+
+
+def _best_choice(empty: Sample, benches: list[Bench]) -> Work[Choice]:
+    model, seen = empty.model, empty.observation
     fields, errors = [], []
     for bench in benches:
         model = model.at(bench)
@@ -68,7 +82,7 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
     ranked = torch.stack(errors).unflatten(0, (-1, 2)).amin(1).argsort(0)[: 1 if seen.has_flat else 2]
     likeliest = [[2 * pair + sign for pair in pairs for sign in (0, 1)] for pairs in ranked.T.tolist()]
 
-    def trial(choice: tuple[int, ...]) -> tuple[Sample, Tensor]:
+    def trial(choice: Choice) -> tuple[Sample, Tensor]:
         chosen = torch.stack([fields[index][colour] for colour, index in enumerate(choice)])
         return empty.with_bench(Bench.by_colour(benches, choice)), chosen
 
@@ -81,7 +95,9 @@ def choose_bench(empty: Sample, distance_error: float) -> Work[Bench]:
     rivals = []
     for choice in dict.fromkeys(choices):
         blank, chosen = trial(choice)
-        rivals.append(_Rival((yield from plateau_start(blank, chosen)), path_start(blank), blank.bench))
+        rivals.append(
+            _Rival((yield from plateau_start(blank, chosen)), (yield from path_start(blank)), choice)
+        )
     return (yield from _winner(rivals))
 
 
@@ -101,7 +117,7 @@ def reconsider_signs(sample: Sample, free: tuple[str, ...]) -> Work[Sample]:
     return sample
 
 
-def _winner(rivals: list[_Rival]) -> Work[Bench]:
+def _winner(rivals: list[_Rival]) -> Work[Choice]:
     """Fit all the rivals a little further at a time, and drop those that fall well behind."""
     free = rivals[0].smooth.first_unknowns
     for plan in _HEATS:
@@ -112,8 +128,8 @@ def _winner(rivals: list[_Rival]) -> Work[Bench]:
             rival for rival, cost in zip(rivals, costs, strict=True) if cost <= _WELL_BEHIND * min(costs)
         ]
         if len(rivals) == 1:
-            return rivals[0].bench
+            return rivals[0].choice
     for rival in rivals:
         rival.sheer = yield from descend(rival.sheer, _FINAL, ("phase", *free))
         rival.smooth = yield from descend(rival.smooth, _FINAL, ("phase", *free))
-    return min(rivals, key=_Rival.cost).bench
+    return min(rivals, key=_Rival.cost).choice

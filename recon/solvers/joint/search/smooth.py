@@ -32,10 +32,9 @@ def smooth_start(empty: Sample) -> Work[Sample]:
 
     With an arm, the path of the light at the sensor is close to the thickness.
     """
-    sample, rounds = (
-        (path_start(empty), SHARPENING) if empty.observation.rig.has_arm else (_stained(empty), PYRAMID)
-    )
-    for plan in rounds:
+    has_arm = empty.observation.rig.has_arm
+    sample = (yield from path_start(empty)) if has_arm else _stained(empty)
+    for plan in SHARPENING if has_arm else PYRAMID:
         # While the map is still flat, a free stain would grow until it alone explained the missing light.
         sample = yield from descend_roughly(sample, plan, () if plan is PYRAMID[0] else empty.first_unknowns)
     return sample
@@ -50,20 +49,21 @@ def unfolded_start(empty: Sample, first: Sample) -> Work[Sample]:
     raised = ndimage.binary_fill_holes((first.phase > 1).cpu().numpy())
     depth_px = first.phase.new_tensor(ndimage.distance_transform_edt(raised) * seen.binning)
     sample = empty.with_phase(blur(first.phase.clamp(0, 1) + _CONE_RAD_PER_PX * depth_px, 4 / seen.binning))
-    sample = sample.with_phase(sample.phase + path_correction(sample, torch.ones_like(sample.phase)))
+    correction = yield from path_correction(sample, torch.ones_like(sample.phase))
+    sample = sample.with_phase(sample.phase + correction)
     for plan in SHARPENING:
         sample = yield from descend_roughly(sample, plan, empty.first_unknowns)
     return sample
 
 
-def path_correction(sample: Sample, movable: Tensor) -> Tensor:
+def path_correction(sample: Sample, movable: Tensor) -> Work[Tensor]:
     """Return what the path at the sensor adds to a guess whose slopes are about right."""
     seen = sample.observation
     paths = torch.arange(-24, 19, device=seen.device) * _PATH_STEP_RAD
     heights = (paths[:, None] + seen.canvas.crop(sample.phase)[:, None]).abs_().clamp_max_(1)
     bias = heights.mul_(0.05 + 3 * seen.ground[:, None])
     bias.addcmul_(3 * (1 - seen.canvas.crop(movable)[:, None]), paths.abs()[:, None])
-    return movable * _path_at_sensor(sample, paths, bias)
+    return movable * (yield from _path_at_sensor(sample, paths, bias))
 
 
 def _stained(empty: Sample) -> Sample:
@@ -76,15 +76,15 @@ def _stained(empty: Sample) -> Sample:
     return replace(empty, stain=_FIRST_STAIN * missing.clamp_min(0) / missing.max().clamp_min(0.05))
 
 
-def path_start(empty: Sample) -> Sample:
+def path_start(empty: Sample) -> Work[Sample]:
     seen = empty.observation
     paths = torch.arange(-6, 70, device=seen.device) * _PATH_STEP_RAD
     sizes = paths.abs()[:, None]
     bias = 0.02 * sizes + 0.3 * (paths < 0)[:, None] + 3 * seen.ground[:, None] * sizes.clamp_max(1)
-    return empty.with_phase(_path_at_sensor(empty, paths, bias))
+    return empty.with_phase((yield from _path_at_sensor(empty, paths, bias)))
 
 
-def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
+def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Work[Tensor]:
     """Return, on the canvas, the one of `paths` to add to the sample's own at each pixel of the sensor.
 
     Both colours share one ray pattern a·exp(i·k·S), with a near the sample's own, so two intensities tell S.
@@ -110,4 +110,7 @@ def _path_at_sensor(sample: Sample, paths: Tensor, bias: Tensor) -> Tensor:
     # The best modulus is taken at each pixel, to first order.
     costs = squares.sub_(overlap.square_().div_(leverage.add_((_PATH_ERROR / _PATH_MODULUS) ** 2)))
     costs = costs.div_(4 * _PATH_ERROR**2).clamp_min_(0).log1p_().mul_(2).add_(bias)
-    return blur(seen.canvas.extend(paths[semi_global(costs, 0.12, 12)]), 3 / seen.binning)
+    del overlap, leverage
+    yield sample.estimate
+    labels = yield from semi_global(costs, 0.12, 12)
+    return blur(seen.canvas.extend(paths[labels]), 3 / seen.binning)

@@ -45,7 +45,7 @@ def _is_plainly_smooth(sample: Sample) -> bool:
 
 
 def _sheer_start(empty: Sample, free: tuple[str, ...]) -> Work[Sample]:
-    found = with_thickness(empty.model, (yield from fit_fields(empty.model, _SHEER_FIELDS)))
+    found = yield from with_thickness(empty.model, (yield from fit_fields(empty.model, _SHEER_FIELDS)))
     labelled = yield from settle(empty.with_phase(found.phase, found.fields), free)
     flat = yield from settle((yield from plateau_start(empty, found.fields)), free)
     better, worse = sorted((labelled, flat), key=total_cost)
