@@ -40,7 +40,12 @@ def each_plane(work: Callable[..., object], *maps: Tensor) -> None:
         for planes in jobs[first::threads]:
             work(*planes)
 
-    others = [_threads.submit(share, first) for first in range(1, threads)]
+    others = []
+    for first in range(1, threads):
+        try:
+            others.append(_threads.submit(share, first))
+        except RuntimeError:  # The pool closes when the main thread ends, though others may go on solving.
+            share(first)
     share(0)
     for other in others:
         other.result()

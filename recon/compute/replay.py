@@ -1,12 +1,14 @@
 """Repeating one step of a solver. A GPU replays it as a CUDA graph, which needs no compiler."""
 
 import logging
+import os
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 
+NO_GRAPHS = "DUOHOLO_NO_CUDA_GRAPHS"
 _log = logging.getLogger(__name__)
 
 
@@ -48,6 +50,12 @@ class _Recorders(threading.local):
 _recorders = _Recorders()
 
 
+def has_recorded() -> bool:
+    """Whether this thread has used CUDA graphs, and none has failed."""
+    recorders = _recorders.by_device.values()
+    return bool(recorders) and not any(recorder.failed for recorder in recorders)
+
+
 class Repeated:
     """Runs a step that changes its tensors in place, and moves no value between the host and the device.
 
@@ -60,7 +68,7 @@ class Repeated:
         self._again: Callable[[], None] | None = None
 
     def __call__(self) -> None:
-        if self._device.type != "cuda":
+        if self._device.type != "cuda" or os.environ.get(NO_GRAPHS):
             return self._step()
         with torch.cuda.device(self._device):
             if self._again:

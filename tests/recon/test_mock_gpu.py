@@ -52,6 +52,7 @@ def test_where_graphs_fail_the_steps_still_run(gpu, caplog):
             repeat()
     assert (count.item(), gpu.replays) == (6, 0)
     assert len(caplog.records) == 1
+    assert not replay.has_recorded()
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,7 @@ def test_joint_replays_graphs_and_agrees_with_the_cpu(gpu, sample, bench):
     there, here = recon.reconstruct(capture), recon.reconstruct(capture, Settings(device="cpu"))
     assert there.details["device"] == "cuda:0"
     assert gpu.replays > 400
+    assert replay.has_recorded()
     assert rms_nm(there, truth_nm) < 5
     assert np.percentile(abs(there.optical_thickness_m - here.optical_thickness_m), 95) < 2e-9
 

@@ -73,7 +73,9 @@ def one_map(
     steps = sum(plan.steps for plan in rounds)
     sample = yield from staged(polish_finely(sample, observation, rounds), "Polishing", checked, end, steps)
     # With no ground to hold it, a thickness map can mimic absorption until the last, exact fit.
-    if mixed and not fine.shows_ground and unexplained_share(sample, _EXACTLY) > 0.3:
+    # One whose modulus is free already has less excuse.
+    allowed = 0.3 if sample.absorption is None else 0.15
+    if mixed and not fine.shows_ground and unexplained_share(sample, _EXACTLY) > allowed:
         return NoMap(empty.bench, end)
     return sample
 
