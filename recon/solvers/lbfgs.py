@@ -14,7 +14,7 @@ Objective = Callable[[Tensor], tuple[Tensor, Tensor]]
 _SLOTS = 7  # Six steps are remembered. The seventh slot takes the trial, whatever becomes of it.
 _MOST_HALVINGS = 6
 # A trial is idle if it promises less than this, in half χ², and less than this share of the fall so far.
-_SLIGHT, _SLIGHT_SHARE, _MOST_IDLE = 0.4, 3e-3, 3
+_SLIGHT, _SLIGHT_SHARE, _MOST_IDLE = 0.02, 3e-3, 3
 _ROUNDING = 5e-7
 _FIRST_SCALE = 0.3
 _STEPS_TO_SCALE = 3  # The preconditioner's scale is measured on the first steps, then kept.

@@ -102,9 +102,12 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
             )
 
     sheer = _array(crop(jumps(estimate.phase).abs().amax(0))) > SHEER_RAD
-    if not estimate.free_modulus:
-        ragged = ndimage.gaussian_filter(sheer.astype(np.float32), 3) > _RAGGED
-        yield Doubt(widened(ragged, margin_px), "is too steep or too fine for the optics")
+    ragged = ndimage.gaussian_filter(sheer.astype(np.float32), 3) > _RAGGED
+    if ragged.any() and not estimate.free_modulus:
+        # A ragged edge may be part of a small crater's wall, and then what that encloses is wrong as well.
+        enclosed = ndimage.binary_fill_holes(widened(sheer, margin_px / 2) | widened(ragged, margin_px))
+        ragged = enclosed & widened(ragged, 1.5 * seen.fresnel_px)
+        yield Doubt(widened(ragged, margin_px / 2), "is too steep or too fine for the optics")
     if len(seen.wavenumbers) == 2 and sheer.any():
         lowest, highest = range_rad(seen.rig)
         phase = _array(crop(estimate.phase))
