@@ -54,8 +54,10 @@ def semi_global(costs: Tensor, slope_cost: float, jump_cost: float) -> Work[Tens
     Moving to the next label costs `slope_cost`, and no move costs more than `jump_cost`, at most 20.
     """
     counts = costs.clamp_(-_MOST_COST, _MOST_COST).mul_(_COUNTS).round_().short()
+    del costs  # For a large frame they take a gigabyte.
     total = yield from _sweep(counts, slope_cost, jump_cost)
     total += _transposed((yield from _sweep(_transposed(counts), slope_cost, jump_cost)))
     # The label rides in the low digits, since a minimum is far quicker than its index.
-    labels = torch.arange(costs.shape[1], dtype=torch.int32, device=costs.device)
-    return total.int().mul_(len(labels)).add_(labels[:, None]).amin(1) % len(labels)
+    labels = torch.arange(total.shape[1], dtype=torch.int32, device=total.device)
+    least = [rows.int().mul_(len(labels)).add_(labels[:, None]).amin(1) for rows in total.split(128)]
+    return torch.cat(least) % len(labels)

@@ -88,5 +88,6 @@ def _phase_from_fields(fields: Tensor, observation: Observation) -> Work[Tensor]
     phases = torch.linspace(lowest, highest, count, device=fields.device)
     delay = observation.wavenumbers[:, 0] * phases
     waves = -torch.cat([delay.cos(), delay.sin()]).T.expand(fields.shape[1], -1, -1)
-    costs = torch.bmm(waves, torch.cat([fields.real, fields.imag]).transpose(0, 1))
-    return nearest_fringe(fields, phases[(yield from semi_global(costs, 0.15, 4))], observation)
+    parts = torch.cat([fields.real, fields.imag]).transpose(0, 1)
+    labels = yield from semi_global(torch.bmm(waves, parts), 0.15, 4)
+    return nearest_fringe(fields, phases[labels], observation)
