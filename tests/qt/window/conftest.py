@@ -35,7 +35,7 @@ def slow_solver(monkeypatch):
     state = SimpleNamespace(released=False, started=0, closed=0, estimate_s=20.0)
     real_solve = methods.solve
 
-    def solve(capture, settings, *, start=None, should_finish=None):
+    def solve(capture, settings, *, start=None, should_finish=None, pictures=True):
         *_, last = real_solve(capture, replace(settings, method="backprop", preset="default"))
         result = replace(last.result, settings=settings)
         state.started += 1
