@@ -62,12 +62,9 @@ class Observation:
 
     @property
     def spare_binning(self) -> int:
-        """The binning, up to 4, that loses nothing because the optics pass no detail that fine."""
-        return max(
-            b
-            for b in (1, 2, 4)
-            if b == 1 or (b * self.pupil_per_px <= 0.45 and min(self.canvas.seen) >= 32 * b)
-        )
+        """The further binning, up to 4 in all, that loses nothing because the optics pass no finer detail."""
+        allowed = (b for b in (2, 4) if b * self.binning <= 4 and min(self.canvas.seen) >= 32 * b)
+        return max((b for b in allowed if b * self.pupil_per_px <= 0.45), default=1)
 
     @property
     def fresnel_px(self) -> float:

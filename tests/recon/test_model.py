@@ -166,6 +166,13 @@ def test_a_canvas_holds_its_window_at_every_binning(rows, columns, reach):
         assert tuple(start * factor for start in binned.corner) == canvas.corner
 
 
+def test_a_frame_binned_as_far_as_it_may_be_has_no_binning_to_spare():
+    rig = Rig((532e-9,), 2.2e-6, 5e-3, 100, 0.55)
+    seen = observed(Capture(rig, (Frame(np.random.default_rng(0).uniform(0.9, 1.1, (256, 256))),)))
+    assert seen.spare_binning == 4
+    assert seen.binned(4).spare_binning == 1
+
+
 def test_binning_keeps_a_fringe_s_strength_and_place():
     wave = torch.cos(0.9 * torch.arange(200.0)).expand(40, 200)
     centres = 2 * torch.arange(100.0) + 0.5
