@@ -47,7 +47,8 @@ class Preview:
         seen = fields
         if canvas.shape != canvas.seen:
             rows, columns = canvas.seen
-            seen, fields[:, rows:], fields[:, :, columns:] = canvas.crop(fields), 1, 1
+            fields[:, rows:] = fields[:, :, columns:] = 1
+            seen = canvas.crop(fields)
         seen.copy_(planes)
         filter_in_place(fields, self._back[1][colours])
         return as_array(seen)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional
 
+from recon.compute.device import as_array
 from recon.compute.waves import phasor, squared_modulus
 from recon.model.filters import blur
 from recon.model.observation import Tolerance
@@ -34,10 +34,6 @@ class Doubt(NamedTuple):
     reason: str
 
 
-def _array(maps: Tensor) -> NDArray[np.float32]:
-    return maps.cpu().numpy()
-
-
 def patterned_misfit(estimate: Estimate) -> Tensor:
     """Return the (y, x) local power of the residual's fringes, over that of noise alone.
 
@@ -57,8 +53,8 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
     seen = estimate.model.observation
     crop, margin_px = seen.canvas.crop, 6 / seen.binning
     relief = crop(estimate.phase).abs()
-    smooth = _array(blur(relief, 7 / seen.binning))
-    summits = Objects.of(_array(relief), smooth)
+    smooth = as_array(blur(relief, 7 / seen.binning))
+    summits = Objects.of(as_array(relief), smooth)
     objects = summits.joined(smooth)
 
     def with_objects(marks: Mask, share: float) -> Mask:
@@ -67,10 +63,11 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
 
     measured = blur((seen.weights > 0).float().amax(0).mean(0), max(seen.fresnel_px / 2, 2))
     yield Doubt(
-        with_objects(_array(measured) < 0.5, 0.2), "rests on clipped or missing pixels (shorten the exposure)"
+        with_objects(as_array(measured) < 0.5, 0.2),
+        "rests on clipped or missing pixels (shorten the exposure)",
     )
 
-    unexplained = _array(patterned_misfit(estimate)) > _MISFIT
+    unexplained = as_array(patterned_misfit(estimate)) > _MISFIT
     help_fit = (
         "check the distance and the calibration"
         if unexplained.mean() > 0.25
@@ -84,11 +81,11 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
     if estimate.free_modulus:
         brightness = blur(squared_modulus(crop(estimate.fields)), max(seen.fresnel_px / 4, 1.5))
         yield Doubt(
-            with_objects(_array(brightness.amax(0)) > _GAIN, 0.1),
+            with_objects(as_array(brightness.amax(0)) > _GAIN, 0.1),
             "comes out brighter than the illumination (check the distance and the flat)",
         )
-        modulus = _array(crop(estimate.fields).abs().mean(0))
-        wide = (objects.areas > math.pi * seen.fresnel_px**2) & (objects.means(_array(relief)) > 0.8)
+        modulus = as_array(crop(estimate.fields).abs().mean(0))
+        wide = (objects.areas > math.pi * seen.fresnel_px**2) & (objects.means(as_array(relief)) > 0.8)
         grey = (objects.means(abs(1 - modulus)) > 0.1) & (objects.means(modulus) > 0.5)
         yield Doubt(
             objects.whole(wide & grey),
@@ -98,10 +95,10 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
             turned = crop(estimate.fields * phasor(-seen.wavenumbers * estimate.phase))
             apart = blur((turned.abs() - turned.real).amax(0), 3)
             yield Doubt(
-                with_objects(_array(apart) > _APART, 0.1), "has no one thickness that suits both colours"
+                with_objects(as_array(apart) > _APART, 0.1), "has no one thickness that suits both colours"
             )
 
-    sheer = _array(crop(jumps(estimate.phase).abs().amax(0))) > SHEER_RAD
+    sheer = as_array(crop(jumps(estimate.phase).abs().amax(0))) > SHEER_RAD
     ragged = ndimage.gaussian_filter(sheer.astype(np.float32), 3) > _RAGGED
     if ragged.any() and not estimate.free_modulus:
         # A ragged edge may be part of a small crater's wall, and then what that encloses is wrong as well.
@@ -110,7 +107,7 @@ def doubts(estimate: Estimate) -> Iterator[Doubt]:
         yield Doubt(widened(ragged, margin_px / 2), "is too steep or too fine for the optics")
     if len(seen.wavenumbers) == 2 and sheer.any():
         lowest, highest = range_rad(seen.rig)
-        phase = _array(crop(estimate.phase))
+        phase = as_array(crop(estimate.phase))
         beyond = (phase < lowest - _RANGE_MARGIN_RAD) | (phase > highest + _RANGE_MARGIN_RAD)
         walled = objects.means(sheer) * np.sqrt(objects.areas) > 0.7
         yield Doubt(
