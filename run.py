@@ -1,8 +1,9 @@
-"""Set up DuoHolo in .venv beside this file, then run it. Needs Python 3.11 or later and nothing else.
+"""Set up DuoHolo in .venv beside this file, then run it. Needs Python 3.11 to 3.14 and nothing else.
 
     python run.py               open the window
     python run.py test [ARGS]   lint, check types and run the tests; ARGS go to pytest
     python run.py installer     build this system's installer in dist/
+    python run.py lock [ARGS]   write constraints.txt, the locked versions; ARGS go to uv pip compile
     python run.py COMMAND ...   any duoholo command, such as: python run.py --help
 
 DUOHOLO_TORCH=cpu, cu126 or cu130 chooses the PyTorch build instead of the graphics card.
@@ -17,6 +18,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+LOCK = "constraints.txt"
+PYTHONS = ("3.11", "3.12", "3.13", "3.14")  # those for which every locked package has wheels
 TORCH_VERSION = "2.13.0"
 TORCH_BUILDS = ("cpu", "cu126", "cu130")
 
@@ -42,6 +45,14 @@ def succeeds(*command):
 
 def output(*command):
     return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def require_python(version):
+    if version not in PYTHONS:
+        sys.exit(
+            f"DuoHolo needs Python {PYTHONS[0]} to {PYTHONS[-1]}; this is {version}. "
+            "Install one of those, and run this again with it."
+        )
 
 
 def missing_packages(wanted):
@@ -108,28 +119,54 @@ def switch_to_gpu():
     install_torch([sys.executable, "-I", "-m", "pip", "install", "--no-warn-script-location"])
 
 
-def create_environment(environment):
-    """Make an environment that holds PyTorch, and return the start of its pip install command."""
+def bare_environment(environment):
+    """Make an environment unless a usable one is there, and return the start of its pip install command."""
     python = program(environment, "python")
-    if not (shutil.which(python) and succeeds(python, "-m", "pip", "--version")):
+    version = "import pip, sysconfig; print(sysconfig.get_python_version())"
+    if not (shutil.which(python) and output(python, "-c", version).strip() in PYTHONS):
         subprocess.run([sys.executable, "-m", "venv", "--clear", str(environment)], check=True)
-    pip = [python, "-m", "pip", "install", "--disable-pip-version-check"]
-    if os.environ.get("DUOHOLO_TORCH") or not succeeds(python, "-m", "pip", "show", "torch"):
-        install_torch(pip)
-    return pip
+    return [python, "-m", "pip", "install", "--disable-pip-version-check"]
+
+
+def locked():
+    """The options that hold pip to the lock, both in what it installs and in what it builds with."""
+    return ["--constraint", str(ROOT / LOCK), "--build-constraint", str(ROOT / LOCK)]
+
+
+def create_environment(environment):
+    """Make an environment that holds PyTorch, and return the start of its locked pip install command."""
+    pip = bare_environment(environment)
+    subprocess.run([*pip, "--quiet", "--constraint", str(ROOT / LOCK), "pip"], check=True)
+    installed = output(pip[0], "-c", "from importlib.metadata import version; print(version('torch'))")
+    # Another version is replaced here, since the lock names no build and pip would take PyPI's.
+    if os.environ.get("DUOHOLO_TORCH") or installed.strip().partition("+")[0] != TORCH_VERSION:
+        install_torch(pip)  # PyTorch's own index lacks locked versions; the next install brings them
+    return [*pip, *locked(), f"torch=={TORCH_VERSION}"]  # a stale lock then fails, and fetches no CUDA
 
 
 def set_up(environment, extra):
-    """Install the project, unless that was already done here for the same requirements."""
-    asked = f"{ROOT} {os.environ.get('DUOHOLO_TORCH', '')}".encode() + (ROOT / "pyproject.toml").read_bytes()
+    """Install the project, unless that was already done here for the same requirements and lock."""
+    asked = f"{ROOT} {os.environ.get('DUOHOLO_TORCH', '')}".encode()
+    asked += (ROOT / "pyproject.toml").read_bytes() + (ROOT / LOCK).read_bytes()
     digest = hashlib.sha256(asked).hexdigest()
     stamp = environment / f"duoholo-{extra or 'app'}.stamp"
     if stamp.exists() and stamp.read_text() == digest:
         return
     print(f"Setting up {environment}; the first time takes a few minutes.", flush=True)
+    for other in environment.glob("duoholo-*.stamp"):
+        if other.read_text() != digest:  # what it vouches for is about to change
+            other.unlink()
     pip = create_environment(environment)
     subprocess.run([*pip, "--editable", f".[{extra}]" if extra else "."], cwd=ROOT, check=True)
     stamp.write_text(digest)
+
+
+def write_lock(environment, uv_words):
+    """Needs only uv, so it also works while the lock and pyproject.toml disagree."""
+    pip = bare_environment(environment)
+    return subprocess.call([*pip, "--quiet", "uv>=0.14"]) or subprocess.call(
+        [pip[0], "-m", "installer.lock", *uv_words], cwd=ROOT
+    )
 
 
 def run_tests(environment, pytest_words):
@@ -146,9 +183,10 @@ def run_tests(environment, pytest_words):
 
 
 def main(words):
-    if sys.version_info < (3, 11):  # noqa: UP036 - this file meets whatever Python the machine has
-        sys.exit("DuoHolo needs Python 3.11 or later; this is {}.{}.".format(*sys.version_info))
+    require_python("{}.{}".format(*sys.version_info))
     environment = ROOT / ".venv"
+    if words[:1] == ["lock"]:
+        return write_lock(environment, words[1:])
     extra = words[0] if words and words[0] in EXTRA_PACKAGES else None
     line = install_system_packages(extra)
     try:

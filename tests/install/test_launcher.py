@@ -1,7 +1,9 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -41,15 +43,62 @@ def test_without_the_rights_one_line_installs_what_is_missing(monkeypatch):
     assert line == "sudo apt-get update && sudo apt-get install --yes --no-install-recommends libegl1 xvfb"
 
 
-def test_the_set_up_is_repeated_only_when_the_requirements_change(tmp_path, monkeypatch):
+@pytest.mark.parametrize("changing", ["pyproject.toml", run.LOCK])
+def test_the_set_up_is_repeated_only_when_the_requirements_change(changing, tmp_path, monkeypatch):
     installs = []
     monkeypatch.setattr(run, "ROOT", tmp_path)
     monkeypatch.setattr(run, "create_environment", lambda environment: ["pip"])
     monkeypatch.setattr(run.subprocess, "run", lambda command, **_: installs.append(command[-1]))
-    for requirements, extra in (("a", None), ("a", None), ("a", "test"), ("a", "test"), ("b", "test")):
-        (tmp_path / "pyproject.toml").write_text(requirements)
-        run.set_up(tmp_path, extra)
-    assert installs == [".", ".[test]", ".[test]"]
+    for name in ("pyproject.toml", run.LOCK):
+        (tmp_path / name).touch()
+
+    def installed_for(requirements, *extras):
+        installs.clear()
+        (tmp_path / changing).write_text(requirements)
+        for extra in extras:
+            run.set_up(tmp_path, extra)
+        return installs
+
+    assert installed_for("a", None, None, "test", "test", None) == [".", ".[test]"]
+    assert installed_for("b", None) == ["."]
+    assert installed_for("a", "test") == [".[test]"]  # back again, but the packages are b's
+
+
+@pytest.fixture
+def commands_for(tmp_path, monkeypatch):
+    """What create_environment runs in an environment with the given Python and PyTorch."""
+
+    def create(python, torch):
+        commands = []
+        monkeypatch.delenv("DUOHOLO_TORCH", raising=False)
+        monkeypatch.setattr(run.shutil, "which", lambda name: name)
+        monkeypatch.setattr(run, "output", lambda *command: torch if "torch" in command[-1] else python)
+        monkeypatch.setattr(run, "install_torch", lambda pip: commands.append(["torch"]))
+        monkeypatch.setattr(run.subprocess, "run", lambda command, **_: commands.append(command))
+        run.create_environment(tmp_path)
+        return commands
+
+    return create
+
+
+@pytest.mark.parametrize(
+    ("torch", "replaced"), [("", True), ("2.6.0+cpu\n", True), (f"{run.TORCH_VERSION}+cu126\n", False)]
+)
+def test_only_another_version_of_torch_is_replaced(torch, replaced, commands_for):
+    assert (["torch"] in commands_for("3.11\n", torch)) == replaced
+
+
+@pytest.mark.parametrize(("python", "remade"), [("", True), ("3.99\n", True), ("3.11\n", False)])
+def test_an_environment_of_a_refused_python_is_made_again(python, remade, commands_for):
+    assert any("venv" in command for command in commands_for(python, "")) == remade
+
+
+@pytest.mark.parametrize("minor", [10, int(run.PYTHONS[-1].removeprefix("3.")) + 1])
+def test_another_python_is_refused_before_anything_is_installed(minor, monkeypatch):
+    monkeypatch.setattr(run, "sys", SimpleNamespace(version_info=(3, minor, 0), exit=sys.exit))
+    monkeypatch.setattr(run, "subprocess", None)
+    with pytest.raises(SystemExit, match=f"needs Python 3.11 to {run.PYTHONS[-1]}; this is 3.{minor}"):
+        run.main(["test"])
 
 
 @pytest.mark.skipif(os.name == "nt", reason="the bundle is for Linux")
