@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from recon.version import __version__
-from run import ROOT, TORCH_VERSION
+from run import LOCK, ROOT, locked, require_python
 
 HERE = Path(__file__).parent
 BUILD, DIST = ROOT / "build", ROOT / "dist"
@@ -60,11 +60,12 @@ def build_windows(python: Path) -> Path:
     if not libraries:
         sys.exit(f"{python} is not the folder of a Python for Windows.")
     version = "3." + libraries[0].stem.removeprefix("python3")
+    require_python(version)
     payload = empty_folder(BUILD / "windows")
     runtime = payload / "runtime"
     unused = ("site-packages", "Scripts", "__pycache__", "test", "Doc", "include", "Tools", "tcl", "*.pdb")
     shutil.copytree(python, runtime, ignore=shutil.ignore_patterns(*unused))
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", payload, ROOT)
+    call(sys.executable, "-m", "pip", "wheel", *locked(), "--no-deps", "--wheel-dir", payload, ROOT)
     (wheel,) = payload.glob("*.whl")
     packages = runtime / "Lib" / "site-packages"
     target = (
@@ -76,7 +77,7 @@ def build_windows(python: Path) -> Path:
         version,
     )
     # uv, unlike pip, resolves for another system. On Windows the plain release of PyTorch is the CPU build.
-    call(sys.executable, "-m", "uv", "pip", "install", *target, wheel, f"torch=={TORCH_VERSION}", "pip")
+    call(sys.executable, "-m", "uv", "pip", "install", *target, "--constraints", LOCK, wheel, "pip")
     shutil.rmtree(packages / "bin", ignore_errors=True)  # these launchers point at this machine's Python
     shutil.rmtree(packages / "torch" / "include", ignore_errors=True)  # its paths are too long for Windows
     for library in (packages / "shiboken6").glob("*140*.dll"):  # the C++ runtime, which PyTorch expects

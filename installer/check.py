@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from run import ROOT, create_environment, program
+from run import ROOT, create_environment, locked, program, require_python
 
 PATIENCE_S = 600
 CAPTURE_KEY = "space"
@@ -23,9 +23,11 @@ FORMATS = (".tif", ".gsf", ".npz", ".png", ".svg", ".pdf")
 
 
 def install(source, folder):
+    require_python("{}.{}".format(*sys.version_info))
     pip = create_environment(folder / "environment")
     if source == "wheel":
-        subprocess.run([*pip[:3], "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
+        build = [*pip[:3], "wheel", *locked(), "--quiet", "--no-deps", "--wheel-dir", folder, ROOT]
+        subprocess.run(build, check=True)
         (requirement,) = folder.glob("*.whl")
     else:
         requirement = f"git+{ROOT.as_uri()}"
