@@ -66,7 +66,7 @@ def test_the_set_up_is_repeated_only_when_the_requirements_change(changing, tmp_
 
 @pytest.fixture
 def commands_for(tmp_path, monkeypatch):
-    """What create_environment runs in an environment with the given Python and PyTorch."""
+    """What create_environment runs, then what it returns, with the given Python and PyTorch."""
 
     def create(python, torch):
         commands = []
@@ -75,10 +75,16 @@ def commands_for(tmp_path, monkeypatch):
         monkeypatch.setattr(run, "output", lambda *command: torch if "torch" in command[-1] else python)
         monkeypatch.setattr(run, "install_torch", lambda pip: commands.append(["torch"]))
         monkeypatch.setattr(run.subprocess, "run", lambda command, **_: commands.append(command))
-        run.create_environment(tmp_path)
+        commands.append(run.create_environment(tmp_path))
         return commands
 
     return create
+
+
+def test_pip_installs_and_builds_with_the_lock(commands_for):
+    pip = commands_for("3.11\n", "")[-1]
+    for option in ("--constraint", "--build-constraint"):
+        assert Path(pip[pip.index(option) + 1]) == run.ROOT / run.LOCK
 
 
 @pytest.mark.parametrize(

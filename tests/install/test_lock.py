@@ -1,4 +1,3 @@
-import importlib.metadata
 import re
 import tomllib
 
@@ -19,11 +18,11 @@ SYSTEMS = {
 }
 
 
-def applies(requirement, markers=None):
+def applies(requirement, markers):
     return not requirement.marker or requirement.marker.evaluate(markers)
 
 
-def locked_versions(markers=None):
+def locked_versions(markers):
     return {pin.name: str(pin.specifier).removeprefix("==") for pin in PINS if applies(pin, markers)}
 
 
@@ -64,13 +63,3 @@ def test_the_lock_leaves_the_cuda_libraries_to_the_torch_build():
 def test_pip_and_the_launcher_admit_the_same_pythons():
     admitted = SpecifierSet(PROJECT["requires-python"]).filter(f"3.{minor}" for minor in range(40))
     assert tuple(admitted) == run.PYTHONS
-
-
-def test_the_tests_run_on_the_locked_versions():
-    versions = locked_versions()
-    installed = {
-        canonicalize_name(package.name): package.version.partition("+")[0]
-        for package in importlib.metadata.distributions()
-    }
-    others = {name: version for name, version in installed.items() if versions.get(name, version) != version}
-    assert not others, "delete .venv, and run: python run.py test"
