@@ -31,6 +31,7 @@ _HOMES = {
     "result": ("Progress", "Result"),
     "rig": ("Rig",),
     "settings": ("Region", "Settings"),
+    "uncertainty": ("ErrorModel",),
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names}
 __all__ = sorted(_MODULES)

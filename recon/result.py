@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from recon.rig import Rig
 from recon.settings import Settings
+from recon.uncertainty import ErrorModel
 from recon.version import __version__
 
 Map = NDArray[np.float32]
@@ -20,13 +22,13 @@ class Result:
     """Maps cover `settings.region`, or else the whole frame, with one value per sensor pixel."""
 
     optical_thickness_m: Map
-    """(y, x), at the longest wavelength, zero on the sample-free ground."""
+    """(y, x), at the longest wavelength, zero on the bare substrate."""
     phase_rad: Map
     """(wavelength, y, x), wrapped to ±π, positive for a delay."""
     intensity: Map
     """(wavelength, y, x), relative to the illumination."""
     trusted: NDArray[np.bool_]
-    """(y, x); False where the maps must not be measured."""
+    """(y, x); False where the thickness must not be measured."""
     verdict: str
     rig: Rig
     """As solved: its distance is the refined one, where the solver refined it."""
@@ -42,6 +44,20 @@ class Result:
     seconds: float = 0.0
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
     version: str = __version__
+    errors: ErrorModel | None = None
+    """The errors of the optical thickness, where the method gives them."""
+    field_trusted: NDArray[np.bool_] | None = None
+    """(y, x), the trust of the phase and the intensity; None if it is that of the thickness."""
+
+    @cached_property
+    def uncertainty_m(self) -> Map | None:
+        """(y, x), the standard uncertainty of the optical thickness; None without an error model."""
+        return None if self.errors is None else self.errors.standard_m(self.optical_thickness_m)
+
+    def trust_of(self, name: str) -> NDArray[np.bool_]:
+        """The (y, x) trust of the map `phase` or `intensity`, or for any other name that of the thickness."""
+        own = self.field_trusted if name in ("phase", "intensity") else None
+        return self.trusted if own is None else own
 
 
 @dataclass(frozen=True)

@@ -130,7 +130,7 @@ def get_capture(file: h5py.File) -> tuple[Capture, dict[str, tuple[str, int]]]:
 def put_result(file: h5py.File, result: Result) -> int:
     index = len(file["results"])
     group = file.create_group(f"results/{index}")
-    put_json(group, "about", _about(result, "spread", *_MAPS))
+    put_json(group, "about", _about(result, "spread", "errors", "field_trusted", *_MAPS))
     for name in _MAPS:
         _put_array(group, name, getattr(result, name))
     spread = group.create_group("spread")
