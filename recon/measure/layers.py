@@ -14,6 +14,7 @@ from recon.result import Map
 _LAYERS = {
     "thickness": ("optical thickness", "m", "nm", "optical_thickness_m"),
     "height": ("height", "m", "nm", "optical_thickness_m"),
+    "uncertainty": ("standard uncertainty of optical thickness", "m", "nm", ""),
     "phase": ("phase", "rad", "rad", "phase_rad"),
     "intensity": ("relative intensity", "", "", "intensity"),
     "residual": ("lens residual in optical thickness", "m", "nm", ""),
@@ -50,6 +51,14 @@ def _residual_m(study: Study) -> Map:
     return np.asarray(np.fmax.reduce(fits))
 
 
+def _uncertainty_m(study: Study) -> Map:
+    if (uncertainty_m := study.uncertainty_m) is None:
+        raise InputError(
+            "This result has no uncertainty map; reconstruct it with the default method to get one."
+        )
+    return uncertainty_m
+
+
 def layer(
     study: Study,
     name: str = "thickness",
@@ -70,6 +79,8 @@ def layer(
         values, label = result.spread[source], f"spread of {label}"
     elif name == "residual":
         values = _residual_m(study)
+    elif name == "uncertainty":
+        values = _uncertainty_m(study)
     else:
         values = study.levelled_m if si_unit == "m" else getattr(result, source)
     if name == "height":
@@ -87,6 +98,6 @@ def layer(
             raise InputError(f"This result has maps at {study.provenance['wavelengths']} only.")
         values, labels = values[chosen], [f"{label} at {wavelengths_m[i] * 1e9:g} nm" for i in chosen]
     if not keep_untrusted:
-        values = np.where(result.trusted, values, np.float32(np.nan))
+        values = np.where(result.trust_of(name), values, np.float32(np.nan))
     planes = values.reshape(-1, *values.shape[-2:]).astype(np.float32, copy=False)
     return Layer(name, planes, tuple(labels), si_unit, unit, spread)

@@ -21,10 +21,18 @@ def _decade(value: float) -> int:
 class Quantity:
     name: str
     value: float
-    """SI, as is `spread`."""
+    """SI, as are `spread` and `uncertainty`."""
     unit: str
     """The unit to show it in; a key of `UNITS`."""
     spread: float | None = None
+    """The scatter within this map, as each kind of measurement defines it."""
+    uncertainty: float | None = None
+    """The standard uncertainty of the value. None without an error model, and for a mere count of pixels."""
+
+    def times(self, factor: float, name: str, unit: str) -> "Quantity":
+        """Return the quantity that is this one times an exact factor."""
+        spread, uncertainty = (one and one * abs(factor) for one in (self.spread, self.uncertainty))
+        return Quantity(name, self.value * factor, unit, spread, uncertainty)
 
     @property
     def shown(self) -> tuple[float, float | None]:
@@ -32,14 +40,18 @@ class Quantity:
         factor = UNITS[self.unit][0]
         return self.value * factor, None if self.spread is None else self.spread * factor
 
+    @property
+    def shown_uncertainty(self) -> float | None:
+        return self.uncertainty and self.uncertainty * UNITS[self.unit][0]
+
     def __str__(self) -> str:
-        value, spread = self.shown
+        value, error = self.shown[0], self.shown_uncertainty
         decimals = 2 if self.unit == "nm" else 4 - _decade(value)
-        if spread:
-            decimals = min(decimals, 1 - _decade(spread))
+        if error:
+            decimals = min(decimals, 1 - _decade(error))
         decimals = min(max(decimals, 0), 8)
-        spread = spread and max(spread, 10.0**-decimals)  # only a true zero may read as one
-        numbers = (f"{one:z.{decimals}f}" for one in (value, spread) if one is not None)
+        error = error and max(error, 10.0**-decimals)  # only a true zero may read as one
+        numbers = (f"{one:z.{decimals}f}" for one in (value, error) if one is not None)
         return f"{' ± '.join(numbers)} {UNITS[self.unit][1]}"
 
 

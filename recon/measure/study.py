@@ -3,12 +3,14 @@
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from recon.errors import InputError
+from recon.measure.errors.propagation import Propagation
 from recon.measure.kinds.lens import fit_lens
-from recon.measure.kinds.profile import cursor_reading
+from recon.measure.kinds.profile import Profile, cursor_reading, line_profile
 from recon.measure.kinds.region import region_statistics
 from recon.measure.kinds.step_height import step_height
 from recon.measure.levelling import level
@@ -19,6 +21,23 @@ from recon.measure.surface import Surface
 from recon.result import Map, Result
 
 PREVIEW_WARNING = "This result is a preview, and its numbers are not measurements."
+
+
+def solver_choices(result: Result) -> dict[str, str]:
+    """The model of the specimen and the starts that the solver used, where it recorded them."""
+    choices = {
+        "specimen": result.details.get("specimen"),
+        "starts": ", ".join(result.details.get("starts", ())),
+    }
+    return {key: text for key, text in choices.items() if text}
+
+
+class _Levelled(NamedTuple):
+    whole_m: Map
+    trusted_m: Map
+    """NaN where untrusted."""
+    flatness: Reading | None
+    errors: Propagation | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,38 +51,59 @@ class Study:
     time: datetime | None = None
     simulated: bool = False
     _readings: dict[tuple[str, object], Reading] = field(default_factory=dict, init=False, repr=False)
+    _profiles: dict[Line, Profile] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
-    def _levelled(self) -> tuple[Map, Map, Reading | None]:
-        thickness_m, flatness = self.result.optical_thickness_m, None
+    def _levelled(self) -> _Levelled:
+        thickness_m, flatness, form = self.result.optical_thickness_m, None, None
         trusted = self.result.trusted & np.isfinite(thickness_m)
         if self.plan.levelling.zones:
-            thickness_m, flatness = level(thickness_m, trusted, self.plan.levelling)
-        return thickness_m, np.where(trusted, thickness_m, np.float32(np.nan)), flatness
+            thickness_m, flatness, form = level(thickness_m, trusted, self.plan.levelling)
+        model = self.result.errors
+        errors = None if model is None else Propagation(model, thickness_m, trusted, form)
+        return _Levelled(thickness_m, np.where(trusted, thickness_m, np.float32(np.nan)), flatness, errors)
 
     @property
     def levelled_m(self) -> Map:
         """Optical thickness after levelling, untrusted pixels included."""
-        return self._levelled[0]
+        return self._levelled.whole_m
+
+    @property
+    def uncertainty_m(self) -> Map | None:
+        """The standard uncertainty of `levelled_m`; None without an error model."""
+        errors = self._levelled.errors
+        return errors.map_m if errors and errors.form else self.result.uncertainty_m
 
     @property
     def surface(self) -> Surface:
-        return Surface(self._levelled[1], self.result.rig.sample_pitch_m, self.plan.material)
+        levelled = self._levelled
+        return Surface(
+            levelled.trusted_m, self.result.rig.sample_pitch_m, self.plan.material, levelled.errors
+        )
 
     @property
     def flatness(self) -> Reading | None:
         """How flat the levelling left its zones."""
-        return self._levelled[2]
+        return self._levelled.flatness
 
     def with_plan(self, plan: Plan) -> "Study":
         """The same result under another plan, keeping the work that the change does not touch."""
         study = replace(self, plan=plan)
         if plan.levelling == self.plan.levelling and "_levelled" in vars(self):
             vars(study)["_levelled"] = self._levelled
+            study._profiles.update(
+                {line: one for line, one in self._profiles.copy().items() if line in plan.shapes}
+            )
             if plan.material == self.plan.material:
                 keys = {(one.kind, one.shape) for one in plan.measurements}
                 study._readings.update({key: self._readings[key] for key in keys & set(self._readings)})
         return study
+
+    def profile(self, line: Line) -> Profile:
+        """Raises InputError for a line that leaves the map."""
+        if line not in self._profiles:
+            self._profiles[line] = line_profile(self.surface, line)
+        return self._profiles[line]
 
     def measure(self, measurement: Measurement) -> Reading:
         """Raises InputError where the measurement cannot be made."""
@@ -103,6 +143,7 @@ class Study:
             "data": "simulated" if self.simulated else "",
             "method": settings.method + ("" if result.quantitative else " (preview, not quantitative)"),
             "settings": f"preset {settings.preset}, sample {settings.sample}, seed {settings.seed}",
+            **solver_choices(result),
             "region": ",".join(map(str, settings.region or ())),
             "wavelengths": " and ".join(f"{one_m * 1e9:g} nm" for one_m in result.rig.wavelengths_m),
             "distance": f"{result.rig.distance_m * 1e3:.5g} mm",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from recon.errors import InputError
+from recon.measure.errors.propagation import Propagation
 from recon.measure.reading import Quantity
 from recon.result import Map
 
@@ -40,13 +41,19 @@ class Surface:
     """(y, x), NaN where untrusted."""
     pitch_m: float
     material: Material = Material()
+    errors: Propagation | None = None
 
     def vertical(
-        self, name: str, thickness_m: float, spread_m: float | None = None, *, signed: bool = True
+        self,
+        name: str,
+        thickness_m: float,
+        spread_m: float | None = None,
+        uncertainty_m: float | None = None,
+        *,
+        signed: bool = True,
     ) -> list[Quantity]:
         """An optical thickness, followed by its height where that is known. A roughness is not `signed`."""
-        found = [Quantity(f"{name} (optical thickness)", float(thickness_m), "nm", spread_m)]
-        if (step := self.material.index_step) is not None:
-            height_m = float(thickness_m) / (step if signed else abs(step))
-            found.append(Quantity(f"{name} (height)", height_m, "nm", spread_m and spread_m / abs(step)))
-        return found
+        optical = Quantity(f"{name} (optical thickness)", float(thickness_m), "nm", spread_m, uncertainty_m)
+        if (step := self.material.index_step) is None:
+            return [optical]
+        return [optical, optical.times(1 / (step if signed else abs(step)), f"{name} (height)", "nm")]

@@ -9,6 +9,7 @@ from recon.measure.study import Study
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
+from recon.uncertainty import ErrorModel
 
 RIG = Rig((647e-9, 485e-9), 5.5e-6, 2e-3, magnification=20, numerical_aperture=0.55)
 MONO_RIG = Rig((532e-9,), 5.5e-6, 2e-3)
@@ -46,6 +47,21 @@ def make_result(thickness_m=None, trusted=None, **fields):
         np.ones(thickness_m.shape, bool) if trusted is None else trusted,
         **{"verdict": "The maps fit the hologram.", "rig": RIG, "settings": Settings()} | fields,
     )
+
+
+def make_errors(shape=SHAPE, scale=0.0, modes_nm=(), local_nm=0.0, correlation_px=0.0):
+    """Each of `modes_nm` is a pattern on a coarse grid."""
+    modes_m = np.float32(modes_nm if len(modes_nm) else np.zeros((0, 1, 1))) * np.float32(1e-9)
+    return ErrorModel(scale, modes_m, np.full(shape, local_nm * 1e-9, np.float32), correlation_px)
+
+
+def make_uncertain_result(untrusted_rows=4):
+    """A bar of 180 nm, to 2% and an offset of 4.8 nm: 6 nm in all. Only its thickness is ever untrusted."""
+    trusted, everywhere = np.ones((2, 64, 200), bool)
+    trusted[:untrusted_rows] = False
+    details = {"specimen": "clear", "starts": ["smooth", "step edges"]}
+    errors = make_errors(trusted.shape, 0.02, [[[4.8]]])
+    return make_result(bar_m(), trusted, errors=errors, field_trusted=everywhere, details=details)
 
 
 def make_study(thickness_m=None, trusted=None, **fields):

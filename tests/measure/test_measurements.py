@@ -93,7 +93,7 @@ def test_a_single_edge_or_a_short_line_is_not_called_iso():
 
 
 @pytest.mark.parametrize("noise_m", [0, 3e-9])
-def test_flat_ground_has_no_step_and_no_lens(noise_m):
+def test_a_flat_substrate_has_no_step_and_no_lens(noise_m):
     flat = surface(np.zeros((160, 180)), GLASS, noise_m)
     for row in range(0, 160, 8):
         with pytest.raises(InputError, match="No clear step"):
@@ -131,7 +131,7 @@ def test_a_lens_may_fill_its_zone_or_have_neighbours():
     lens = 0.5 * cap_height_m(100e-6, 1.6e-6)
     inside = fit_lens(surface(lens, GLASS, 1e-9), Zone(63, 48, 60, 60)).reading
     assert inside["sag (height)"].value == pytest.approx(1.6e-6, rel=0.01)
-    assert "no ground" in inside.note
+    assert "no substrate" in inside.note
     crowded = lens + sum(0.5 * cap_height_m(100e-6, 1.6e-6, centre=(x, 77.6)) for x in (-42, 229))
     reading = fit_lens(surface(crowded, GLASS, 1e-9), AROUND_LENS).reading
     assert (reading["radius"].value, reading["sag (height)"].value) == pytest.approx(
@@ -242,8 +242,9 @@ def test_impossible_indices_are_refused(indices):
         Material(*indices)
 
 
-def test_a_value_is_shown_to_the_digits_of_its_spread():
-    assert str(Quantity("", 179.8312e-9, "nm", 1.234e-9)) == "179.8 ± 1.2 nm"
-    assert str(Quantity("", 100.0234e-6, "um", 0.41e-6)) == "100.02 ± 0.41 µm"
+def test_a_value_is_shown_to_the_digits_of_its_uncertainty():
+    assert str(Quantity("", 179.8312e-9, "nm", 9e-9, 1.234e-9)) == "179.8 ± 1.2 nm"
+    assert str(Quantity("", 100.0234e-6, "um", uncertainty=0.41e-6)) == "100.02 ± 0.41 µm"
     assert str(Quantity("", -1e-15, "nm")) == "0.00 nm"
-    assert str(Quantity("", 32.9561e-6, "um", 0.0002e-6)) == "32.956 ± 0.001 µm"
+    assert str(Quantity("", 179.8312e-9, "nm", spread=1.234e-9)) == "179.83 nm"
+    assert str(Quantity("", 32.9561e-6, "um", uncertainty=0.0002e-6)) == "32.956 ± 0.001 µm"

@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recon.errors import InputError
+from recon.measure.errors.scatter import radial_variance, scatter_variance
+from recon.measure.errors.sensitivity import Sensitivity, on_grid
+from recon.measure.kinds.cap import FEWEST_PIXELS, NO_LENS, Cap
 from recon.measure.kinds.profile import Values
+from recon.measure.kinds.region import less_plane
 from recon.measure.kinds.sectors import SECTORS, sector_of, standard_error
 from recon.measure.reading import Quantity, Reading
 from recon.measure.shapes import Zone
@@ -15,8 +19,12 @@ from recon.result import Map
 
 _FITTED_SHARE = 0.9
 """Of the lens's diameter; the objective rounds off the rim."""
-_FEWEST_PIXELS = 40
-_NO_LENS = "No lens fits in this zone; draw it around one lens, with a little ground on every side."
+_PARAMETERS = 7
+"""Four of the cap, and three of the substrate's plane."""
+_RADIAL_PARAMETERS = 2
+"""The apex and the radius."""
+_OUTLYING = 4.5
+"""Median absolute deviations, which make three standard deviations."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,42 +34,6 @@ class LensFit:
     """Optical thickness less the cap, over the whole map; NaN outside the fitted pixels."""
 
 
-@dataclass(frozen=True)
-class _Cap:
-    """z = apex − c·r²/(1 + √(1 − (s·c·r)²)) with lengths in pixels: a sphere, or a paraboloid if s = 0."""
-
-    x: float
-    y: float
-    apex: float
-    curvature: float
-    sphere: bool
-
-    @classmethod
-    def through(cls, x: Values, y: Values, z: Values, sphere: bool) -> "_Cap":
-        if len(z) < _FEWEST_PIXELS:
-            raise InputError(_NO_LENS)
-        # A sphere is linear in these terms: z = a + b·x + c·y + d·(x² + y² + z²).
-        terms = np.stack([np.ones_like(x), x, y, x**2 + y**2 + sphere * z**2], axis=1)
-        a, b, c, d = np.linalg.lstsq(terms, z)[0]
-        if abs(d) < 1e-12:
-            raise InputError(_NO_LENS)
-        on_axis = a - (b**2 + c**2) / (4 * d)
-        root = np.sqrt(max(1 - 4 * sphere * d * on_axis, 1e-12))
-        return cls(-b / (2 * d), -c / (2 * d), 2 * on_axis / (1 + root), -2 * d / root, sphere)
-
-    def at(self, x: Values, y: Values) -> Values:
-        r2 = (x - self.x) ** 2 + (y - self.y) ** 2
-        root = np.sqrt(np.maximum(1 - self.sphere * self.curvature**2 * r2, 0))
-        return np.asarray(self.apex - self.curvature * r2 / (1 + root))
-
-    def diameter(self, ground: float) -> float:
-        sag = self.apex - ground
-        r2 = 2 * sag / self.curvature - self.sphere * sag**2
-        if r2 <= 0:
-            raise InputError(_NO_LENS)
-        return float(2 * np.sqrt(r2))
-
-
 def _first_guess(
     rows: NDArray[np.intp], columns: NDArray[np.intp], z: Values, rim: NDArray[np.bool_]
 ) -> NDArray[np.bool_]:
@@ -69,7 +41,7 @@ def _first_guess(
     from scipy import ndimage
 
     if not np.isfinite(z[rim]).any():
-        raise InputError("The ground around the lens is untrusted.")
+        raise InputError("The substrate around the lens is untrusted.")
     rise = np.nan_to_num(z - np.nanmedian(z[rim]))
     low, high = np.percentile(rise, [0.5, 99.5])
     peak = high if high >= -low else low
@@ -80,6 +52,53 @@ def _first_guess(
     return np.asarray((labels > 0) & (labels == np.bincount(labels, weights=labels > 0).argmax()))
 
 
+def _uncertainties(
+    surface: Surface,
+    pixels: tuple[NDArray[np.intp], NDArray[np.intp]],
+    z: Values,
+    cap: Cap,
+    fitted: NDArray[np.bool_],
+    beyond: NDArray[np.bool_],
+) -> list[float | None]:
+    """Of the sag, the diameter, the radius and the residual RMS, in the unit of z.
+
+    The cap was `fitted` to some of the zone's pixels, and the substrate is the median of those `beyond`.
+    """
+    if surface.errors is None:
+        return [None] * 4
+    rows, columns = pixels
+    x, y = columns - columns.mean(), rows - rows.mean()
+    substrate = _substrate(z, beyond)
+    weights, residual = np.zeros((4, len(z)), np.float32), np.full(len(z), np.nan)
+    weights[:3, fitted], per_substrate = cap.sensitivities(x[fitted], y[fitted], substrate)
+    residual[fitted] = z[fitted] - cap.at(x[fitted], y[fitted])
+    rms = float(residual[fitted].std())
+    weights[3, fitted] = residual[fitted] / (rms or 1) / fitted.sum()
+    if beyond.any():
+        # A median moves like the mean of the pixels near it, and not with a neighbouring lens.
+        bare = beyond & (abs(z - substrate) <= _OUTLYING * np.median(abs(z[beyond] - substrate)))
+        weights[:3, bare] += per_substrate[:, None] / bare.sum()
+        residual[bare] = less_plane(z[bare], x[bare], y[bare])
+    unit_m = abs(_unit_m(surface))
+    change = Sensitivity.to_pixels(rows, columns, weights)
+    scatter = scatter_variance(change.weights[:3], on_grid(rows, columns, residual, np.nan), _PARAMETERS)
+    radius_px = np.hypot(x[fitted] - cap.x, y[fitted] - cap.y)
+    radial = radial_variance(weights[:3, fitted], residual[fitted], radius_px, _RADIAL_PARAMETERS)
+    found = surface.errors.standard_m(change, np.append(np.maximum(scatter, radial), 0) * unit_m**2) / unit_m
+    noise_share = surface.errors.noise_share(rows[fitted], columns[fitted], rms * unit_m, curved=True)
+    found[3] = np.hypot(found[3], rms * noise_share)
+    return [float(one) for one in found]
+
+
+def _substrate(z: Values, beyond: NDArray[np.bool_]) -> float:
+    return float(np.median(z[beyond])) if beyond.any() else 0.0
+
+
+def _unit_m(surface: Surface) -> float:
+    """The optical thickness of a height of one pixel, or without indices that length itself."""
+    return surface.pitch_m * (surface.material.index_step or 1)
+
+
 def fit_lens(surface: Surface, zone: Zone) -> LensFit:
     """A radius needs heights. Without both indices a paraboloid gives the sag and the diameter only.
 
@@ -88,46 +107,54 @@ def fit_lens(surface: Surface, zone: Zone) -> LensFit:
     """
     rows, columns = zone.pixels(surface.optical_thickness_m.shape)
     step = surface.material.index_step
-    unit_m = surface.pitch_m * (step or 1)
+    unit_m = _unit_m(surface)
     x, y = columns - columns.mean(), rows - rows.mean()
     z = surface.optical_thickness_m[rows, columns].astype(float) / unit_m
     known = np.isfinite(z)
-    if known.sum() < _FEWEST_PIXELS:
+    if known.sum() < FEWEST_PIXELS:
         raise InputError("The zone holds too few trusted pixels for a lens.")
     fitted = _first_guess(rows, columns, z, zone.on_rim(rows, columns))
     for _ in range(3):
-        cap = _Cap.through(x[fitted], y[fitted], z[fitted], step is not None)
-        # Ground is what stays put where the cap, carried on, has dropped well away.
+        cap = Cap.through(x[fitted], y[fitted], z[fitted], step is not None)
+        # Substrate is what stays put where the cap, carried on, has dropped well away.
         depth = np.ptp(z[fitted])
         beyond = known & ((z - cap.at(x, y)) * np.sign(cap.curvature) > 0.1 * depth) & ~fitted
         if step is not None:
             beyond |= known & (np.hypot(x - cap.x, y - cap.y) * abs(cap.curvature) > 1)
-        has_ground = beyond.sum() >= _FEWEST_PIXELS
-        ground = float(np.median(z[beyond])) if has_ground else 0.0
-        wanted = np.hypot(x - cap.x, y - cap.y) <= _FITTED_SHARE * cap.diameter(ground) / 2
+        beyond &= beyond.sum() >= FEWEST_PIXELS
+        substrate = _substrate(z, beyond)
+        wanted = np.hypot(x - cap.x, y - cap.y) <= _FITTED_SHARE * cap.diameter(substrate) / 2
         fitted = wanted & known
 
     def measures(kept: NDArray[np.bool_]) -> tuple[float, float, float, float]:
-        one = _Cap.through(x[kept], y[kept], z[kept], step is not None)
+        one = Cap.through(x[kept], y[kept], z[kept], step is not None)
         rms = float(np.std(z[kept] - one.at(x[kept], y[kept])))
-        return one.apex - ground, one.diameter(ground), 1 / one.curvature, rms
+        return one.apex - substrate, one.diameter(substrate), 1 / one.curvature, rms
 
     sag, diameter, radius, rms = measures(fitted)
-    residual = (z - _Cap.through(x[fitted], y[fitted], z[fitted], step is not None).at(x, y))[fitted]
+    final = Cap.through(x[fitted], y[fitted], z[fitted], step is not None)
+    residual = (z - final.at(x, y))[fitted]
     if rms > 0.1 * abs(sag) or abs(cap.x) > zone.width / 2 or abs(cap.y) > zone.height / 2:
-        raise InputError(_NO_LENS)
+        raise InputError(NO_LENS)
     sector = sector_of(x - cap.x, y - cap.y)
-    errors = standard_error([measures(fitted & (sector != left_out)) for left_out in range(SECTORS)])
+    spreads = standard_error([measures(fitted & (sector != left_out)) for left_out in range(SECTORS)])
+    errors = _uncertainties(surface, (rows, columns), z, final, fitted, beyond)
+    sag_px, diameter_px, radius_px, rms_px = (
+        Quantity("", value, "", spread, error)
+        for value, spread, error in zip((sag, diameter, radius, rms), spreads, errors, strict=True)
+    )
 
-    pitch_m = surface.pitch_m
-    found = surface.vertical("sag", sag * unit_m, errors[0] * abs(unit_m))
-    found.append(Quantity("diameter", diameter * pitch_m, "um", errors[1] * pitch_m))
-    notes = [] if has_ground else ["The zone holds no ground, so the sag is counted from the map's zero."]
+    def vertical(name: str, in_px: Quantity, signed: bool) -> list[Quantity]:
+        one = in_px.times(unit_m if signed else abs(unit_m), name, "nm")
+        return surface.vertical(name, one.value, one.spread, one.uncertainty, signed=signed)
+
+    found = [*vertical("sag", sag_px, True), diameter_px.times(surface.pitch_m, "diameter", "um")]
+    notes = [] if beyond.any() else ["The zone holds no substrate, so the sag counts from the map's zero."]
     if step is None:
         notes.append("The radius needs both refractive indices.")
     else:
-        found.append(Quantity("radius", radius * pitch_m, "um", errors[2] * pitch_m))
-    found += surface.vertical("residual RMS", rms * abs(unit_m), errors[3] * abs(unit_m), signed=False)
+        found.append(radius_px.times(surface.pitch_m, "radius", "um"))
+    found += vertical("residual RMS", rms_px, False)
     residual_m = np.full(surface.optical_thickness_m.shape, np.nan, np.float32)
     residual_m[rows[fitted], columns[fitted]] = residual * unit_m
     reading = Reading(tuple(found), int(fitted.sum()), int((wanted & ~known).sum()), " ".join(notes))

@@ -1,11 +1,15 @@
 """Optical thickness along a line."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recon.errors import InputError
+from recon.measure.errors.propagation import Propagation
+from recon.measure.errors.scatter import scatter_variance
+from recon.measure.errors.sensitivity import Sensitivity
 from recon.measure.reading import Quantity, Reading
 from recon.measure.shapes import Line
 from recon.measure.surface import Surface
@@ -25,6 +29,29 @@ class Profile:
     used: NDArray[np.intp]
     left_out: NDArray[np.intp]
     """Untrusted pixels across the width, at each point."""
+    points: Sensitivity
+    """Of each point's thickness, as (point, 1, across)."""
+    errors: Propagation | None
+
+    @cached_property
+    def uncertainty_m(self) -> Values | None:
+        """The standard uncertainty of each point, NaN where that is; None without an error model."""
+        if self.errors is None:
+            return None
+        return np.where(self.used, self.errors.standard_m(self.points), np.nan)
+
+    def uncertainty_of(
+        self, weights: Values, residual_m: Values | None = None, parameters: int = 0
+    ) -> float | None:
+        """Return that of a weighted sum of the points. A fit gives its residual too, NaN at unused points."""
+        if self.errors is None:
+            return None
+        across, x, y = (one.transpose(1, 0, 2) for one in (self.points.weights, self.points.x, self.points.y))
+        change = Sensitivity(across * weights.astype(np.float32)[:, None], x, y)
+        scatter_m2 = (
+            0 if residual_m is None else scatter_variance(weights[None, None], residual_m[None], parameters)
+        )
+        return float(self.errors.standard_m(change, scatter_m2)[0])
 
 
 def _interpolate(values: NDArray[np.float32], x: Values, y: Values) -> Values:
@@ -60,7 +87,11 @@ def line_profile(surface: Surface, line: Line) -> Profile:
     count = np.where(used, used, np.nan)
     mean = samples.sum(axis=0, where=good) / count
     spread = np.sqrt(np.sum((samples - mean) ** 2, axis=0, where=good) / count)
-    return Profile(along * surface.pitch_m, mean, spread, used, inside.sum(axis=0) - used)
+    points = Sensitivity(
+        *(np.ascontiguousarray(one.T[:, None], np.float32) for one in (good / used.clip(1), x, y))
+    )
+    left_out = inside.sum(axis=0) - used
+    return Profile(along * surface.pitch_m, mean, spread, used, left_out, points, surface.errors)
 
 
 def cursor_reading(surface: Surface, line: Line) -> Reading:
@@ -73,8 +104,9 @@ def cursor_reading(surface: Surface, line: Line) -> Reading:
     rise_m = profile.optical_thickness_m[second] - profile.optical_thickness_m[first]
     note = ""
     if np.isfinite(rise_m):
-        spread_m = float(np.hypot(*profile.spread_m[[first, second]]))
-        found += surface.vertical("cursor difference", rise_m, spread_m if line.width_px > 1 else None)
+        spread_m = float(np.hypot(*profile.spread_m[[first, second]])) if line.width_px > 1 else None
+        weights = np.bincount([first, second], [-1, 1], last + 1).astype(float)
+        found += surface.vertical("cursor difference", rise_m, spread_m, profile.uncertainty_of(weights))
     else:
         note = "A cursor lies on untrusted pixels."
     return Reading(tuple(found), int(profile.used.sum()), int(profile.left_out.sum()), note)

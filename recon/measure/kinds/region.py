@@ -1,8 +1,12 @@
 """Mean, area, volume, roughness and dry mass inside a zone."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from recon.errors import InputError
+from recon.measure.errors.sensitivity import Sensitivity
 from recon.measure.kinds.profile import Values
 from recon.measure.kinds.sectors import sector_of, standard_error
 from recon.measure.reading import Quantity, Reading
@@ -14,7 +18,7 @@ def region_statistics(surface: Surface, zone: Zone) -> Reading:
     """Sa and Sq are taken about the zone's own best plane, without a filter.
 
     The mean's spread is the standard deviation of the pixels. That of the volume and the dry mass is
-    what they would gain if the ground were off by the standard deviation along the zone's rim.
+    what they would gain if the substrate were off by the standard deviation along the zone's rim.
     Sa and Sq have the standard error over sectors. The area is a count of pixels, and has no spread.
     """
     rows, columns = zone.pixels(surface.optical_thickness_m.shape)
@@ -25,25 +29,47 @@ def region_statistics(surface: Surface, zone: Zone) -> Reading:
     rows, columns, z = rows[known], columns[known], z[known]
     area_m2 = len(z) * surface.pitch_m**2
     rim = z[zone.on_rim(rows, columns)]
-    volume_m3, spread_m3 = z.mean() * area_m2, (rim if len(rim) > 1 else z).std() * area_m2
-    tilt = np.stack([columns - columns.mean(), rows - rows.mean()])
-    rough = z - z.mean()
-    rough -= np.linalg.lstsq(tilt @ tilt.T, tilt @ rough)[0] @ tilt
-    sa_error_m, sq_error_m = _roughness_errors(rough, tilt[0], tilt[1])
-    increment = surface.material.increment_m3_per_kg
+    x, y = columns - columns.mean(), rows - rows.mean()
+    rough = less_plane(z, x, y)
+    sa_spread_m, sq_spread_m = _roughness_spreads(rough, x, y)
+    mean_error_m, sa_error_m, sq_error_m = _uncertainties_m(surface, rows, columns, rough)
+    level = Quantity("", float(z.mean()), "nm", float((rim if len(rim) > 1 else z).std()), mean_error_m)
+    volume = level.times(area_m2, "optical volume", "um3")
     found = (
-        *surface.vertical("mean", z.mean(), float(z.std())),
+        *surface.vertical("mean", z.mean(), float(z.std()), mean_error_m),
         Quantity("area", area_m2, "um2"),
-        Quantity("optical volume", volume_m3, "um3", spread_m3),
-        Quantity("dry mass", volume_m3 / increment, "pg", spread_m3 / increment),
-        *surface.vertical("Sa", abs(rough).mean(), sa_error_m, signed=False),
-        *surface.vertical("Sq", rough.std(), sq_error_m, signed=False),
+        volume,
+        volume.times(1 / surface.material.increment_m3_per_kg, "dry mass", "pg"),
+        *surface.vertical("Sa", abs(rough).mean(), sa_spread_m, sa_error_m, signed=False),
+        *surface.vertical("Sq", rough.std(), sq_spread_m, sq_error_m, signed=False),
     )
     note = "" if known.all() else "Area, volume and dry mass cover the trusted pixels only."
     return Reading(found, len(z), len(known) - len(z), note)
 
 
-def _roughness_errors(rough: Values, x: Values, y: Values) -> tuple[float | None, float | None]:
+def less_plane(z: Values, x: NDArray[Any], y: NDArray[Any]) -> Values:
+    """Return values less the plane that fits them best."""
+    tilt = np.stack([x - x.mean(), y - y.mean()])
+    level = z - z.mean()
+    return np.asarray(level - np.linalg.lstsq(tilt @ tilt.T, tilt @ level)[0] @ tilt)
+
+
+def _uncertainties_m(
+    surface: Surface, rows: NDArray[np.intp], columns: NDArray[np.intp], rough: Values
+) -> list[float | None]:
+    """Of the mean, Sa and Sq."""
+    if surface.errors is None:
+        return [None] * 3
+    sa_m, sq_m = abs(rough).mean(), rough.std()
+    weights = np.array(
+        [np.ones_like(rough), less_plane(np.sign(rough), columns, rows), rough / (sq_m or 1)], np.float32
+    )
+    linear_m = surface.errors.standard_m(Sensitivity.to_pixels(rows, columns, weights / len(rough)))
+    noise_m = np.array([0, sa_m, sq_m]) * surface.errors.noise_share(rows, columns, sq_m)
+    return [float(one_m) for one_m in np.hypot(linear_m, noise_m)]
+
+
+def _roughness_spreads(rough: Values, x: Values, y: Values) -> tuple[float | None, float | None]:
     sector = sector_of(x, y)
     sums = np.array([np.bincount(sector, weights) for weights in (None, abs(rough), rough**2)])
     sums = sums[:, sums[0] > 0]
