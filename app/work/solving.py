@@ -89,7 +89,7 @@ class Reconstruction:
         paths = captures_in(self.entry) or [first_file(self.entry)]
         if self.rig is not None:
             return paths
-        return [path for path in paths if read_contents(path).results[-1:] != (self.settings,)] or paths
+        return [path for path in paths if not read_contents(path).ends_with(self.settings)] or paths
 
     def _save(self, path: Path, result: Result) -> None:
         try:

@@ -19,6 +19,7 @@ from recon.capture import Capture, Pixels
 from recon.errors import InputError
 from recon.files import layout
 from recon.files.disk import AnyPath, locked, reading, write_bytes
+from recon.files.outdated import is_outdated
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
@@ -38,6 +39,12 @@ class Contents:
     """When the first frame was exposed."""
     results: tuple[Settings, ...]
     """Oldest first; a result's index is its place here."""
+    outdated: frozenset[int] = frozenset()
+    """The indices of results that have to be solved again."""
+
+    def ends_with(self, settings: Settings) -> bool:
+        """Whether the newest result came from these settings, and still stands."""
+        return self.results[-1:] == (settings,) and len(self.results) - 1 not in self.outdated
 
 
 def is_capture_file(path: AnyPath) -> bool:
@@ -113,17 +120,18 @@ def read_capture(path: AnyPath) -> Capture:
 
 def read_contents(path: AnyPath) -> Contents:
     with _opened(path) as file:
-        about, results = layout.get_json(file, "about"), file["results"]
+        about = layout.get_json(file, "about")
+        results = [
+            layout.get_json(file[f"results/{index}"], "about") for index in range(len(file["results"]))
+        ]
         return Contents(
             about["name"],
             layout.get_json(file, "notes"),
             about["simulated"],
             layout.rig_from(about["rig"]),
             layout.time_from(layout.get_json(file["frames/0"], "about")["time"]),
-            tuple(
-                layout.settings_from(layout.get_json(results[str(index)], "about")["settings"])
-                for index in range(len(results))
-            ),
+            tuple(layout.settings_from(one["settings"]) for one in results),
+            frozenset(index for index, one in enumerate(results) if is_outdated(one)),
         )
 
 

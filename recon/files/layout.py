@@ -13,16 +13,20 @@ import numpy as np
 
 from recon.capture import Capture, Frame, Pixels
 from recon.errors import InputError
+from recon.files import outdated
 from recon.files.images import MOST_VALUES
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
+from recon.uncertainty import ErrorModel
 from recon.version import __version__
 
 FORMAT = "DuoHolo capture"
 FORMAT_VERSION = 1
+"""Older programs pass over a new dataset, but not a new key in any `about`: that needs a new version."""
 _CALIBRATION = ("dark", "flat", "background")
 _MAPS = ("optical_thickness_m", "phase_rad", "intensity", "trusted")
+_ERROR_ARRAYS = ("modes_m", "local_m")
 
 
 def check_format(path: Path, file: h5py.File) -> None:
@@ -131,8 +135,14 @@ def put_result(file: h5py.File, result: Result) -> int:
     index = len(file["results"])
     group = file.create_group(f"results/{index}")
     put_json(group, "about", _about(result, "spread", "errors", "field_trusted", *_MAPS))
-    for name in _MAPS:
-        _put_array(group, name, getattr(result, name))
+    for name in (*_MAPS, "field_trusted", "uncertainty_m"):
+        if (values := getattr(result, name)) is not None:
+            _put_array(group, name, values)
+    if result.errors is not None:
+        errors = group.create_group("errors")
+        put_json(errors, "about", _about(result.errors, *_ERROR_ARRAYS))
+        for name in _ERROR_ARRAYS:
+            _put_array(errors, name, getattr(result.errors, name))
     spread = group.create_group("spread")
     for name, values in result.spread.items():
         _put_array(spread, name, values)
@@ -141,7 +151,14 @@ def put_result(file: h5py.File, result: Result) -> int:
 
 def get_result(group: h5py.Group) -> Result:
     about = get_json(group, "about")
+    if outdated.is_outdated(about):
+        about |= {"quantitative": False, "verdict": outdated.VERDICT}
     about |= {name: get_array(group[name]) for name in _MAPS}
+    if "field_trusted" in group:
+        about["field_trusted"] = get_array(group["field_trusted"])
+    if "errors" in group:
+        arrays = {name: get_array(group["errors"][name]) for name in _ERROR_ARRAYS}
+        about["errors"] = ErrorModel(**get_json(group["errors"], "about") | arrays)
     about |= {
         "spread": {name: get_array(dataset) for name, dataset in group["spread"].items()},
         "rig": rig_from(about["rig"]),

@@ -71,11 +71,12 @@ def keep_result(path: AnyPath, capture: Capture, result: Result, *, overwrite: b
 
 
 def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[int, Result] | None:
-    """The newest result in the file that came from these frames, this rig and these settings."""
+    """The file's newest result that came from these frames, this rig and these settings, and still stands."""
     if (stored := _stored_like(path, capture)) is None:
         return None
-    for index, used in reversed(list(enumerate(read_contents(path).results))):
-        if replace(used, device=settings.device) == settings:
+    contents = read_contents(path)
+    for index, used in reversed(list(enumerate(contents.results))):
+        if replace(used, device=settings.device) == settings and index not in contents.outdated:
             result = read_result(path, index)
             given = result.details.get(_GIVEN_RIG)
             if (layout.rig_from(given) if given else stored.rig) == capture.rig:

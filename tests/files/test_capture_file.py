@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +18,10 @@ from recon.files.disk import AlreadyExists
 from recon.files.results import find_result, keep_result
 from recon.files.studies import open_study
 from recon.settings import Region, Settings
-from tests.files.samples import NOON, RIG, SHAPE, make_capture, make_result, speckle
+from tests.files.samples import NOON, RIG, SHAPE, make_capture, make_errors, make_result, speckle
 
+FORMAT_1 = Path(__file__).with_name("format-1.h5")
+FREELY_FITTED = "Trusted: the whole map fits the hologram. Absorption was fitted freely, so wide, smooth..."
 CALIBRATION = {"dark": speckle(highest=9, shape=(2, *SHAPE)), "flat": speckle(np.float32, shape=(2, *SHAPE))}
 
 
@@ -56,10 +60,58 @@ def test_everything_comes_back_as_it_was_saved(tmp_path):
 
 
 def test_a_file_of_format_1_still_opens():
-    path = Path(__file__).with_name("format-1.h5")
-    assert cf.read_capture(path).rig == RIG
-    study = open_study(path)
+    assert cf.read_capture(FORMAT_1).rig == RIG
+    study = open_study(FORMAT_1)
+    assert (study.result.errors, study.result.field_trusted, study.result.quantitative) == (None, None, True)
     assert study.reading(study.plan.measurements[0])["step (height)"].value == pytest.approx(360e-9, rel=1e-4)
+
+
+@pytest.mark.parametrize("modes_nm", [(), speckle(shape=(3, 6, 10))])
+def test_a_file_of_format_1_gains_a_result_with_its_errors(tmp_path, modes_nm):
+    path = shutil.copy(FORMAT_1, tmp_path)
+    errors = make_errors(SHAPE, np.float32(0.25), modes_nm, speckle(), 1.5)
+    result = make_result(errors=errors, field_trusted=speckle() > 2000)
+    assert cf.add_result(path, result) == 1
+    assert_same(cf.read_result(path, 0), cf.read_result(FORMAT_1))
+    assert_same(cf.read_result(path).errors, errors)
+    assert_same(replace(cf.read_result(path), errors=None), replace(result, errors=None))
+    with h5py.File(path) as file:
+        np.testing.assert_array_equal(file["results/1/uncertainty_m"][()], result.uncertainty_m, strict=True)
+
+
+def test_a_file_that_claims_format_1_has_no_key_that_would_stop_its_first_reader(tmp_path):
+    """That reader passes each key to a constructor. For a new one, raise `layout.FORMAT_VERSION`."""
+
+    def keys(path):
+        with h5py.File(path) as file:
+            capture, frame, result = (
+                json.loads(file[f"{at}/about"][()]) for at in ("", "frames/0", "results/0")
+            )
+            parts = capture, capture["rig"], frame, result, result["settings"]
+            return file.attrs["format_version"], [set(part) for part in parts]
+
+    result = make_result(errors=make_errors(), field_trusted=speckle() > 2000)
+    cf.write_capture(tmp_path / "a.h5", make_capture(), [result])
+    version, written = keys(tmp_path / "a.h5")
+    assert version > 1 or written == keys(FORMAT_1)[1]
+
+
+def test_a_result_with_freely_fitted_absorption_has_to_be_solved_again(tmp_path):
+    path, copy, capture = tmp_path / "a.h5", tmp_path / "b.h5", make_capture()
+    cf.write_capture(path, capture, [make_result(verdict=FREELY_FITTED)])
+    cf.write_capture(copy, capture, [cf.read_result(path)])
+    for one in (path, copy):
+        result = cf.read_result(one)
+        assert not result.quantitative and result.verdict.startswith("Not quantitative: solve it again.")
+        assert find_result(one, capture, Settings()) is None
+        assert not cf.read_contents(one).ends_with(Settings())
+
+    cf.add_result(path, make_result(verdict=FREELY_FITTED, details={"specimen": "free"}))
+    assert find_result(path, capture, Settings())[1].quantitative
+    assert cf.read_contents(path).ends_with(Settings())
+    with h5py.File(path) as file:
+        stored = json.loads(file["results/0/about"][()])
+    assert (stored["verdict"], stored["quantitative"]) == (FREELY_FITTED, True)
 
 
 def test_results_and_notes_are_added_and_raw_stays(path):
