@@ -11,6 +11,7 @@ from typing import Any
 from recon.capture import Capture
 from recon.errors import InputError
 from recon.files.capture_file import captures_in, is_capture_file
+from recon.files.colour_or_stack import settled
 from recon.files.disk import Tell
 from recon.files.images import IMAGE_SUFFIXES, read_image
 from recon.files.opening import is_one_hologram, open_capture
@@ -72,9 +73,9 @@ class Batch:
         for path in files:
             stem = path.stem if stems[path.stem.casefold()] == 1 else path.name
             image = None
-            if not is_capture_file(path):
+            if self.rig and not is_capture_file(path):
                 with suppress(InputError):  # opening it says why, in its own row of the summary
-                    image = read_image(path, variable=self.variable)
+                    image = settled(read_image(path, variable=self.variable), self.rig)
             frames: dict[str, Any] = {"dark": self.dark, "flat": self.flat, "background": self.background}
             opener = partial(
                 open_capture, path, self.rig, variable=self.variable, image=image, tell=tell, **frames

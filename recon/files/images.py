@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +27,20 @@ class Image:
     pages: Pixels
     """(page, y, x), or (page, y, x, 3) for colour. Grey saved as colour is grey again; alpha is dropped."""
     lossy: bool = False
+    layers: Pixels | None = None
+    """(3 or 4, y, x): the one page's colours, if the file would hold a stack of frames in the same way."""
+    stacks_last: bool = False
+    """The format's custom is to stack frames along the axis that also holds colours, as in MATLAB."""
+
+    def as_stack(self) -> "Image":
+        """The same with its `layers`, if it has any, as its pages."""
+        return self if self.layers is None else Image(_native(self.layers), self.lossy)
+
+
+def _unmarked(pages: Pixels, *, stacks_last: bool = False) -> Image:
+    """An image from (page, y, x, sample), whose file does not vouch that the samples are colours."""
+    layers = np.moveaxis(pages[0], -1, 0) if len(pages) == 1 and pages.shape[-1] > 2 else None
+    return Image(pages, layers=layers, stacks_last=stacks_last)
 
 
 def _check_size(path: Path, rows: int, columns: int, values: int) -> None:
@@ -76,7 +90,10 @@ def _read_tiff(path: Path, variable: str | None) -> Image:
             raise InputError(f"{path} holds printing inks (CMYK), not camera pixels.")
         if pages.shape[-1] == 2 and tifffile.EXTRASAMPLE.UNSPECIFIED in first.extrasamples:
             pages = _pages(pages, "QYXQ")  # two planes, not grey with alpha
-        return Image(pages, lossy="JPEG" in tifffile.COMPRESSION(first.compression).name.split("_"))
+        # tifffile saves a bare stack of three or four frames as colour planes, and ImageJ as channels.
+        in_planes = first.planarconfig == tifffile.PLANARCONFIG.SEPARATE or "C" in series[0].axes
+        lossy = "JPEG" in tifffile.COMPRESSION(first.compression).name.split("_")
+        return replace(_unmarked(pages) if in_planes else Image(pages), lossy=lossy)
 
 
 def _read_picture(path: Path, variable: str | None) -> Image:
@@ -100,7 +117,7 @@ def _read_picture(path: Path, variable: str | None) -> Image:
 
 
 def _array_axes(path: Path, shape: Sequence[int], pages_last: bool) -> str:
-    """Name the axes of a bare array, and check its size. A last axis of 3 is colour."""
+    """Name the axes of a bare array, and check its size. A last axis of 3 may be colour."""
     if len(shape) == 2:
         axes = "YX"
     elif len(shape) == 3 and shape[-1] in (3, 4) and not (pages_last and shape[-1] == 4):
@@ -118,7 +135,7 @@ def _array_axes(path: Path, shape: Sequence[int], pages_last: bool) -> str:
 def _read_npy(path: Path, variable: str | None) -> Image:
     mapped = np.load(path, mmap_mode="r")
     axes = _array_axes(path, mapped.shape, pages_last=False)
-    return Image(_pages(np.array(mapped), axes))
+    return _unmarked(_pages(np.array(mapped), axes))
 
 
 def _choose_variable(path: Path, shapes: dict[str, Sequence[int]], variable: str | None) -> tuple[str, str]:
@@ -141,10 +158,10 @@ def _read_mat(path: Path, variable: str | None) -> Image:
         with h5py.File(path) as file:
             shapes = {name: item.shape[::-1] for name, item in file.items() if isinstance(item, h5py.Dataset)}
             name, axes = _choose_variable(path, shapes, variable)
-            return Image(_pages(file[name][()].T, axes))
+            return _unmarked(_pages(file[name][()].T, axes), stacks_last=True)
     shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
     name, axes = _choose_variable(path, shapes, variable)
-    return Image(_pages(scipy.io.loadmat(path, variable_names=[name])[name], axes))
+    return _unmarked(_pages(scipy.io.loadmat(path, variable_names=[name])[name], axes), stacks_last=True)
 
 
 _READERS: dict[str, Callable[[Path, str | None], Image]] = {
@@ -158,6 +175,10 @@ _READERS: dict[str, Callable[[Path, str | None], Image]] = {
     ".mat": _read_mat,
 }
 IMAGE_SUFFIXES = tuple(_READERS)
+
+
+def _native(pixels: Pixels) -> Pixels:
+    return np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
 
 
 def read_image(path: AnyPath, *, variable: str | None = None) -> Image:
@@ -177,4 +198,4 @@ def read_image(path: AnyPath, *, variable: str | None = None) -> Image:
             np.array_equal(pages[..., 0], pages[..., colour], equal_nan=True) for colour in (1, 2)
         )
         pages = pages[..., 0] if grey else pages[..., :3]
-        return Image(np.ascontiguousarray(pages, pages.dtype.newbyteorder("=")), image.lossy)
+        return replace(image, pages=_native(pages), layers=None if grey else image.layers)

@@ -11,6 +11,7 @@ from recon.capture import Capture, Frame, Pixels, is_rgb
 from recon.errors import InputError
 from recon.files.bit_depth import padded_depth, to_counts
 from recon.files.capture_file import is_capture_file, read_capture
+from recon.files.colour_or_stack import settled
 from recon.files.disk import AnyPath, Tell
 from recon.files.images import Image, read_image
 from recon.files.rig_file import read_rig
@@ -32,6 +33,8 @@ class NeedsPage(InputError):
 def _pages_of(image: Image, path: Path, tell: Tell) -> Pixels:
     if image.lossy:
         tell(f"{path.name} is a JPEG, whose lossy compression distorts fringes; prefer TIFF or PNG.")
+    if image.stacks_last and image.layers is not None:
+        tell(f"{path.name} was read as one RGB picture. If it holds three frames, save each on its own.")
     return image.pages
 
 
@@ -102,10 +105,10 @@ def open_capture(
         rig, frames = rig or capture.rig, list(capture.frames)
         padded = "padded_bits" in capture.metadata
     else:
-        capture, pages = None, _pages_of(image or read_image(path, variable=variable), path, tell)
+        capture, image = None, image or read_image(path, variable=variable)
         if rig is None:
             raise NeedsRig(f"{path} does not say what optics recorded it; give a rig file with --rig.")
-        pixels = _hologram(path, pages, rig, page)
+        pixels = _hologram(path, _pages_of(settled(image, rig), path, tell), rig, page)
         changes["metadata"] = {"source": path.name} | ({"page": page} if page else {})
         bits = padded_depth(pixels, rig.bit_depth)
         padded = bits is not None
@@ -118,7 +121,8 @@ def open_capture(
         frames = [Frame(to_counts(path, pixels, rig.bit_depth))]
 
     def counts(file: AnyPath, lit: bool = True) -> Pixels:
-        pages = _pages_of(read_image(file), Path(file), tell)
+        other = read_image(file)  # from the same camera, so in colour only if the hologram is
+        pages = _pages_of(other if is_rgb(frames[0].pixels) else other.as_stack(), Path(file), tell)
         return to_counts(Path(file), pages, rig.bit_depth, like_padded=padded, lit=lit)
 
     frames += [Frame(_hologram(Path(file), counts(file), rig, None), distance_m) for file, distance_m in also]

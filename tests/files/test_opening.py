@@ -98,7 +98,7 @@ CONTAINERS = {
     "big-endian.npy": (GREY12, lambda path, pixels: np.save(path, np.asfortranarray(pixels, ">u2"))),
     "planes.npy": (PLANES, np.save),
     "grey.MAT": (GREY12, matlab),
-    "rgb.mat": (RGB8, matlab),
+    "rgb.npy": (RGB8, np.save),
     "planes.mat": (PLANES, lambda path, pixels: matlab(path, pixels.transpose(1, 2, 0))),
     "v73.mat": (FLOAT, matlab_73),
 }
