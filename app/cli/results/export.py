@@ -17,7 +17,7 @@ def register(commands: "arguments.Commands") -> None:
         "--map",
         type=str.lower,
         metavar="NAME",
-        help="thickness (the default), height, phase, intensity or residual",
+        help="thickness (the default), height, uncertainty, phase, intensity or residual",
     )
     add("--to", "--out", type=Path, required=True, metavar="FILE")
     add("--keep-untrusted", action="store_true", help="keep untrusted pixels, which are otherwise NaN")
@@ -41,6 +41,6 @@ def run(args: argparse.Namespace) -> None:
         overwrite=args.overwrite,
     )
     studies.tell_caveats(study, levelled=args.map not in ("phase", "intensity"))
-    if untrusted := int((~study.result.trusted).sum()):
+    if untrusted := int((~study.result.trust_of(args.map or "thickness")).sum()):
         fate = "were kept" if args.keep_untrusted else "were left out"
         arguments.tell(f"{untrusted} of {study.result.trusted.size} pixels are untrusted, and {fate}.")

@@ -16,6 +16,7 @@ def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
     from recon.files.rig_file import rig_to_table
     from recon.files.studies import read_history
+    from recon.measure.study import solver_choices
 
     capture = capture_file.read_capture(args.capture)
     print(capture.name + (" (simulated)" if capture.simulated else ""))
@@ -32,5 +33,7 @@ def run(args: argparse.Namespace) -> None:
         result = capture_file.read_result(args.capture, index)
         made = f"{result.created.astimezone():%Y-%m-%d %H:%M}, DuoHolo {result.version}"
         print(f"Result {index + 1}: {settings.method}, seed {settings.seed}, {made}\n  {result.verdict}")
+        for key, text in solver_choices(result).items():
+            print(f"  {key.capitalize()}: {text}")
         if measurements := read_history(args.capture, index).plan.measurements:
             print(f"  Measurements: {', '.join(one.name for one in measurements)}")

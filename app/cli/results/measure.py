@@ -25,7 +25,7 @@ def register(commands: "arguments.Commands") -> None:
     line, zone = numbers("X1,Y1,X2,Y2"), numbers("X,Y,W,H", int)
     add("--step", action="append", default=[], **line, help="a line across a step")
     add("--profile", action="append", default=[], **line, help="a line, with a cursor at each end")
-    add("--lens", action="append", default=[], **zone, help="a zone around a lens and a little ground")
+    add("--lens", action="append", default=[], **zone, help="a zone around a lens and a little substrate")
     add("--region", action="append", default=[], **zone, help="a zone for mean, volume, roughness and mass")
     add = parser.add_argument
     add("--width", type=int, default=1, metavar="N", help="pixels to average across each line")
@@ -84,6 +84,9 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         suffix_among(args.out, tables.TABLE_SUFFIXES, "a table")
         check_writable(args.out, overwrite=args.overwrite)
+
+    if not study.result.quantitative:
+        arguments.tell(study.result.verdict)
 
     def printed(one: "Study") -> "Study":
         if not args.json:

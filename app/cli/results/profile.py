@@ -22,14 +22,13 @@ def register(commands: "arguments.Commands") -> None:
 
 def run(args: argparse.Namespace) -> None:
     from recon.files.export.tables import export_profile
-    from recon.measure.kinds.profile import line_profile
     from recon.measure.shapes import Line
 
     line = Line(args.start, args.end, args.width)
     study = studies.study_from(args)
     export_profile(study, line, args.out, overwrite=args.overwrite)
     studies.tell_caveats(study)
-    profile = line_profile(study.surface, line)
+    profile = study.profile(line)
     if left_out := profile.left_out.sum():
         arguments.tell(
             f"{left_out} untrusted pixels were left out, so {(profile.used == 0).sum()} points are empty."

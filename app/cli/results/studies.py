@@ -30,7 +30,7 @@ def add_study_arguments(parser: argparse.ArgumentParser, what: str = "a capture 
         "levelling and indices", "By default, those saved with the result."
     ).add_argument
     add("--level", type=str.lower, metavar="FORM", help="offset, plane, quadratic, cubic, quartic or none")
-    add("--zone", action="append", **numbers("X,Y,W,H", int), help="flat ground to level on; may be repeated")
+    add("--zone", action="append", **numbers("X,Y,W,H", int), help="substrate to level on; may be repeated")
     add(
         "--indices",
         type=_indices,
@@ -52,13 +52,13 @@ def plan_from(args: argparse.Namespace, saved: "Plan") -> "Plan":
     levelling, material = saved.levelling, saved.material
     if args.level == "none":
         if args.zone:
-            raise InputError("--zone marks ground to level on, so it cannot go with --level none.")
+            raise InputError("--zone marks substrate to level on, so it cannot go with --level none.")
         levelling = Levelling()
     elif args.level or args.zone:
         zones = tuple(Zone(*zone) for zone in args.zone or ()) or levelling.zones
         levelling = Levelling(args.level or levelling.form, zones)
         if not zones:
-            raise InputError("Levelling needs flat ground; mark some with --zone X,Y,W,H.")
+            raise InputError("Levelling needs bare substrate; mark some with --zone X,Y,W,H.")
     if args.indices:
         material = replace(material, sample_index=args.indices[0], medium_index=args.indices[1])
     return replace(saved, levelling=levelling, material=material)
@@ -76,6 +76,6 @@ def tell_caveats(study: "Study", *, levelled: bool = True) -> None:
     from recon.measure.study import PREVIEW_WARNING
 
     if not study.result.quantitative:
-        tell(PREVIEW_WARNING)
+        tell(f"{PREVIEW_WARNING} {study.result.verdict}")
     if levelled and (zones := study.plan.levelling.zones):
         tell(f"Thickness was levelled ({study.plan.levelling.form}, zones: {len(zones)}).")

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recon.measure.kinds.profile import line_profile
 from recon.measure.layers import Layer, layer
 from recon.measure.shapes import Line
 from recon.measure.study import Study
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
-_COLOURS = {"phase": "twilight", "intensity": "gray", "residual": "coolwarm"}
+_COLOURS = {"phase": "twilight", "intensity": "gray", "residual": "coolwarm", "uncertainty": "cividis"}
 _UNTRUSTED_COLOUR = "#e6a9c8"  # in none of the colour maps
 _drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by the whole process
 
@@ -78,6 +77,8 @@ def draw_map(axes: "Axes", study: Study, shown: Layer, plane: int = 0) -> None:
     if cyclic or shown.name == "residual":
         high = np.pi if cyclic else max(-low, high)
         low = -high
+    elif shown.name == "uncertainty":
+        low = 0
     colours = matplotlib.colormaps["viridis" if shown.is_spread else _COLOURS.get(shown.name, "viridis")]
     picture = axes.imshow(
         values,
@@ -95,10 +96,15 @@ def draw_map(axes: "Axes", study: Study, shown: Layer, plane: int = 0) -> None:
 
 
 def draw_profiles(axes: "Axes", study: Study, lines: Sequence[tuple[Line, str]]) -> None:
-    """Plot each (line, colour)."""
+    """Plot each (line, colour), in a band of one standard uncertainty where that is known."""
     for line, colour in lines:
-        profile = line_profile(study.surface, line)
-        axes.plot(profile.distance_m * 1e6, profile.optical_thickness_m * 1e9, color=colour, linewidth=1)
+        profile = study.profile(line)
+        distance_um, thickness_nm = profile.distance_m * 1e6, profile.optical_thickness_m * 1e9
+        axes.plot(distance_um, thickness_nm, color=colour, linewidth=1)
+        if profile.uncertainty_m is not None:
+            low_nm, high_nm = (thickness_nm + sign * profile.uncertainty_m * 1e9 for sign in (-1, 1))
+            axes.fill_between(distance_um, low_nm, high_nm, color=colour, alpha=0.25, linewidth=0)
+            axes.set_title("band: ± one standard uncertainty", loc="right", size=8)
     axes.set(xlabel="distance (µm)", ylabel="optical thickness (nm)")
     axes.grid(alpha=0.3)
     if (step := study.plan.material.index_step) is not None:

@@ -89,7 +89,7 @@ def _write_npz(path: Path, study: Study, shown: Layer) -> None:
     arrays: dict[str, Any] = {
         f"{key}_{shown.si_unit}".rstrip("_"): shown.planes[0] if shown.si_unit == "m" else shown.planes,
         "labels": shown.labels,
-        "trusted": study.result.trusted,
+        "trusted": study.result.trust_of(shown.name),
         "sample_pitch_m": study.surface.pitch_m,
         "wavelengths_m": study.result.rig.wavelengths_m,
         "about": json.dumps(study.provenance, ensure_ascii=False),
@@ -121,7 +121,7 @@ def export_map(
     """Write one map, as data or as a figure. By default it is the thickness, or for X3P the height."""
     suffix = suffix_among(path, MAP_SUFFIXES, "a map")
     name = name or ("height" if suffix == ".x3p" else "thickness")
-    if wavelength_m is not None and name in ("thickness", "height", "residual"):
+    if wavelength_m is not None and name in ("thickness", "height", "uncertainty", "residual"):
         raise InputError(
             f"There is one {name} map for all wavelengths; only phase and intensity have one each."
         )

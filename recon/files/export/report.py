@@ -42,7 +42,8 @@ def _wrapped(text: str) -> list[str]:
 
 def _text_columns(study: Study) -> list[list[str]]:
     """The record, then as many whole measurements as fit in two columns."""
-    blocks = [[line for key, text in study.provenance.items() for line in _wrapped(f"{key}: {text}")]]
+    about = study.provenance | ({"±": "one standard uncertainty"} if study.result.errors else {})
+    blocks = [[line for key, text in about.items() for line in _wrapped(f"{key}: {text}")]]
     for name, reading in study.readings():
         lines = [name, *(f"    {one.name}: {one}" for one in reading.quantities)]
         blocks.append([part for line in (*lines, f"    {reading.remark}") for part in _wrapped(line)])

@@ -12,7 +12,6 @@ from pathlib import Path
 from recon.errors import InputError
 from recon.files.disk import AnyPath, suffix_among, write_bytes, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_profile_figure
-from recon.measure.kinds.profile import line_profile
 from recon.measure.shapes import Line
 from recon.measure.study import Study
 
@@ -77,13 +76,17 @@ def _about(about: Mapping[str, str]) -> Table:
 
 
 def profile_table(study: Study, line: Line, title: str = "Profile") -> Table:
-    profile = line_profile(study.surface, line)
+    profile = study.profile(line)
     columns = {
         "distance_um": profile.distance_m * 1e6,
         "optical_thickness_nm": profile.optical_thickness_m * 1e9,
     }
     if (step := study.plan.material.index_step) is not None:
         columns["height_nm"] = columns["optical_thickness_nm"] / step
+    if profile.uncertainty_m is not None:
+        columns["optical_thickness_uncertainty_nm"] = profile.uncertainty_m * 1e9
+        if step is not None:
+            columns["height_uncertainty_nm"] = profile.uncertainty_m * 1e9 / abs(step)
     return Table(
         title, list(columns), list(zip(*(values.tolist() for values in columns.values()), strict=True))
     )
@@ -114,7 +117,7 @@ def export_profile(study: Study, line: Line, path: AnyPath, *, overwrite: bool =
 
 MEASUREMENT_COLUMNS = (
     *("capture", "method", "time_s", "measurement", "quantity", "value", "spread", "unit"),
-    *("pixels_used", "pixels_left_out", "note"),
+    *("pixels_used", "pixels_left_out", "note", "uncertainty"),
 )
 
 
@@ -126,10 +129,12 @@ def measurement_rows(studies: Iterable[Study]) -> Iterator[tuple[Cell, ...]]:
         time_s = (study.time - start).total_seconds() if study.time and start else None
         about = study.provenance
         for name, reading in study.readings():
-            values: list[tuple[Cell, ...]] = [(one.name, *one.shown, one.unit) for one in reading.quantities]
-            for value in values or [("", None, None, "")]:
+            values: list[tuple[Cell, ...]] = [
+                (one.name, *one.shown, one.unit, one.shown_uncertainty) for one in reading.quantities
+            ]
+            for *value, uncertainty in values or [("", None, None, "", None)]:
                 source = about.get("capture", ""), about["method"], time_s
-                yield *source, name, *value, reading.used, reading.left_out, reading.note
+                yield *source, name, *value, reading.used, reading.left_out, reading.note, uncertainty
 
 
 def write_measurement_rows(
