@@ -10,12 +10,17 @@ from numpy.typing import NDArray
 from app.colours import Planes, laser_planes
 from drivers.setup import laser_name
 from recon.capture import Capture, Pixels, is_rgb
-from recon.result import Result
+from recon.result import Map, Result
 from recon.rig import Rig
 from recon.settings import Region
 
 CENTRE_PX = 512
-MAPS = {"thickness": "Optical thickness", "phase": "Phase", "intensity": "Intensity"}
+MAPS = {
+    "thickness": "Optical thickness",
+    "phase": "Phase",
+    "intensity": "Intensity",
+    "uncertainty": "Uncertainty",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,16 +112,32 @@ class Refocuser:
         ]
 
 
-def result_picture(result: Result, name: str, wavelength: int = 0, final: bool = True) -> Picture:
+def _length_map_m(result: Result, name: str) -> Map:
+    if name == "uncertainty":
+        assert result.uncertainty_m is not None
+        return result.uncertainty_m
+    return result.optical_thickness_m if name == "thickness" else result.spread["optical_thickness_m"]
+
+
+def has_map(result: Result, name: str) -> bool:
+    """Whether `result_picture` can draw it."""
+    optional = {"uncertainty": result.errors is not None, "spread": "optical_thickness_m" in result.spread}
+    return optional.get(name, True)
+
+
+def result_picture(
+    result: Result, name: str, wavelength: int = 0, final: bool = True, levelled_m: Map | None = None
+) -> Picture:
     """Return one of `MAPS`, or `spread`, the standard deviation of the thickness over seeds.
 
     A picture that is not `final` has not been judged yet, so it is not hatched, and its title says so.
+    `levelled_m` takes the place of the result's own thickness or uncertainty.
     """
-    pitch_m, trusted = result.rig.sample_pitch_m, result.trusted if final else None
+    pitch_m, trusted = result.rig.sample_pitch_m, result.trust_of(name) if final else None
     caveat = " so far" if not final else "" if result.quantitative else " preview"
     title = MAPS.get(name, "Spread over seeds") + caveat
-    if name in ("thickness", "spread"):
-        map_m = result.optical_thickness_m if name == "thickness" else result.spread["optical_thickness_m"]
+    if name in ("thickness", "uncertainty", "spread"):
+        map_m = _length_map_m(result, name) if levelled_m is None else levelled_m
         colours = "viridis" if name == "thickness" else "heat"
         return Picture(title, map_m * np.float32(1e9), "nm", pitch_m, colours, trusted=trusted)
     wavelength = min(wavelength, len(result.rig.wavelengths_m) - 1)

@@ -18,7 +18,7 @@ BINS = 128
 TARGET = 0.85
 """Of full scale, for the brightest fringe."""
 FRINGE_OVER_GROUND = 1.8
-"""Room kept even while no fringes are in view. A sheer edge overshoots by about this much."""
+"""Room kept even while no fringes are in view. A step edge overshoots by about this much."""
 MOST_TRIES = 16
 MOST_IMBALANCE = 1.5
 _SAMPLED_PX = 256

@@ -121,7 +121,7 @@ def stage_sign(points: Sequence[ScanPoint], focus_m: float) -> int | None:
     """Return 1 if the distance grows with the stage's count, -1 if it falls, or None if the sample is mute.
 
     Light gathers behind a delay, so dI/dz = -∇²φ/k gives the phase up to the sign of z. Objects that cover
-    less than half of the field and are known to delay must stand out of the ground, not sink into it.
+    less than half of the field and are known to delay must stand out of the substrate, not sink in.
     """
     contrast = np.mean([point.contrast for point in points], axis=1)
     clear = [point for point, value in zip(points, contrast, strict=True) if value >= np.median(contrast)]

@@ -17,7 +17,15 @@ from recon.files.capture_file import write_capture
 from recon.files.studies import read_history
 from recon.measure.shapes import Zone
 from recon.settings import Region, Settings
-from tests.files.samples import NOON, PITCH_M, bar_m, cap_height_m, make_capture, make_result
+from tests.files.samples import (
+    NOON,
+    PITCH_M,
+    bar_m,
+    cap_height_m,
+    make_capture,
+    make_result,
+    make_uncertain_result,
+)
 from tests.qt.fixtures import *  # noqa: F403
 from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, take_error, type_into
 
@@ -32,7 +40,7 @@ class Bench:
         self.panel.setFixedWidth(330)
         self.window = row(column(self.view, self.panel.plot), self.panel)
         self.window.resize(1200, 900)
-        self.panel.levelled.connect(self.draw)
+        self.panel.levelled.connect(lambda study: self.draw(study.levelled_m))
         qtbot.addWidget(self.window, before_close_func=lambda _: self.panel.flush())
         self.window.show()
 
@@ -222,6 +230,26 @@ def test_a_time_lapse_shares_its_measurements_and_plots_them(bench):
     series.close()
     panel.flush()
     assert isinstance(read_history(bench.folder).plan.shapes[0], Zone)
+
+
+def test_a_reading_its_profile_and_its_series_show_the_uncertainty(bench):
+    panel, result = bench.panel, make_uncertain_result()
+    for n in range(2):
+        write_capture(bench.folder / f"{n}.h5", make_capture(time=NOON + timedelta(seconds=n)), [result])
+    panel.set_series(bench.folder)
+    bench.show(bench.folder / "0.h5", 0, result)
+    bench.press(panel.add["step"])
+    assert bench.texts()["Step (optical thickness)"] == "180.0 ± 3.6 nm"
+    (band,) = panel.plot.bands
+    assert (band.opts["y0"].min(), band.opts["y1"].max()) == pytest.approx((-4.8, 186))
+    click(panel.against_time)
+    series = bench.opened(views.SeriesView)
+    bench.qtbot.waitUntil(series.export.isEnabled, timeout=PATIENCE_MS)
+    assert series.bars.opts["height"] == pytest.approx([7.2, 7.2], rel=1e-4)
+    series.close()
+    panel.exports.map.set_value(("uncertainty", None, False))
+    bench.export(panel.exports.maps["Fiji"])
+    assert tifffile.imread(bench.wait_for("0 uncertainty.ome.tif"))[30, 100] == pytest.approx(6)
 
 
 def test_a_file_that_has_gone_is_reported_once(bench):

@@ -65,7 +65,7 @@ def scan(session: Session, range_m: tuple[float, float] | None = None, sign: int
     if not (sign := sign or seen_sign):
         raise DuoHoloError(
             "This sample does not show which way the stage counts; "
-            "use a few thin objects on a clear ground, or give the direction from the stage's mounting."
+            "use a few thin objects on a clear substrate, or give the direction from the stage's mounting."
         )
     warnings = []
     if seen_sign == -sign:

@@ -1,6 +1,7 @@
 """The result being measured: its plan and undo history, worked out and saved off the GUI thread."""
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from recon.errors import DuoHoloError, InputError
 from recon.files.studies import read_history, study_of, write_history
 from recon.measure.levelling import Levelling
 from recon.measure.plan import History, Plan
+from recon.measure.shapes import Line
 from recon.measure.study import Study
 from recon.result import Result
 
@@ -20,13 +22,18 @@ _SAVE_DELAY_MS = 1000
 
 
 def _worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
-    """The study with all its readings made, and why it is not levelled, where that failed."""
+    """The study with all that the window shows worked out, and why it is not levelled, where that failed."""
     changed, problem = study.with_plan(plan), ""
     try:
         changed.surface  # noqa: B018
     except InputError as error:
         changed, problem = study.with_plan(replace(plan, levelling=Levelling())), f"Not levelled. {error}"
     changed.readings()
+    changed.uncertainty_m  # noqa: B018
+    for shape in plan.shapes:
+        if isinstance(shape, Line):
+            with suppress(InputError):  # its reading says why
+                changed.profile(shape).uncertainty_m  # noqa: B018
     return changed, problem
 
 

@@ -34,6 +34,8 @@ def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:
     choices: dict[tuple[str, float | None, bool], str] = {("thickness", None, False): "Optical thickness"}
     if study.plan.material.index_step is not None:
         choices["height", None, False] = "Height"
+    if result.errors is not None:
+        choices["uncertainty", None, False] = "Uncertainty"
     for name in ("phase", "intensity"):
         choices[name, None, False] = name.capitalize()
         if len(result.rig.wavelengths_m) > 1:

@@ -28,8 +28,8 @@ from recon.result import Map, Result
 
 _TIPS = {
     "profile": "A line, plotted as you drag it, with two cursors",
-    "step": "Drag the line across a step, with ground on both sides",
-    "lens": "Drag the zone around one lens and a little ground",
+    "step": "Drag the line across a step, with substrate on both sides",
+    "lens": "Drag the zone around one lens and a little substrate",
     "region": "Mean, area, optical volume, dry mass and roughness",
 }
 
@@ -41,7 +41,7 @@ class MeasurePanel(QWidget):
     """
 
     levelled = Signal(object)
-    """The (y, x) optical thickness in metres to draw, whenever levelling changes it."""
+    """The `Study` whose thickness and uncertainty are to be drawn, whenever levelling changes them."""
 
     def __init__(self, view: MapView) -> None:
         super().__init__()
@@ -219,7 +219,7 @@ class MeasurePanel(QWidget):
         study, index = self.desk.study, self.list.currentRow()
         if study is not None and study.levelled_m is not self._drawn_m:
             self._drawn_m = study.levelled_m
-            self.levelled.emit(study.levelled_m)
+            self.levelled.emit(study)
         measurements = study.plan.measurements if study else ()
         reading = study.reading(measurements[index]) if study and 0 <= index < len(measurements) else None
         self.readout.show_reading(reading, bool(study and study.result.quantitative))

@@ -1,4 +1,4 @@
-"""Every line's profile, with two cursors on the selected one."""
+"""Every line's profile in its band of uncertainty, with two cursors on the selected one."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from app.qt.measure.handles import colour_of
 from app.qt.theme import TEXT
 from app.qt.widgets.plots import Plot
 from recon.errors import InputError
-from recon.measure.kinds.profile import line_profile
+from recon.measure.kinds.profile import Profile
 from recon.measure.shapes import Line
 
 
@@ -21,6 +21,7 @@ class ProfilePlot(Plot):
         self._selected = -1
         self._length_um = 1.0
         self.curves: list[pg.PlotDataItem] = []
+        self.bands: list[pg.BarGraphItem] = []
         pen = pg.mkPen(TEXT, style=Qt.PenStyle.DashLine)
         self.cursors = [pg.InfiniteLine(movable=True, pen=pen) for _ in range(2)]
         for cursor in self.cursors:
@@ -33,9 +34,9 @@ class ProfilePlot(Plot):
     def show_profiles(self, selected: int) -> None:
         study = self._desk.study
         self._selected = selected
-        for curve in self.curves:
-            self.removeItem(curve)
-        self.curves = []
+        for item in (*self.curves, *self.bands):
+            self.removeItem(item)
+        self.curves, self.bands = [], []
         for cursor in self.cursors:
             cursor.setVisible(cursor.moving)
         if study is not None:
@@ -45,16 +46,21 @@ class ProfilePlot(Plot):
                 if not isinstance(line := measurement.shape, Line):
                     continue
                 try:
-                    profile = line_profile(study.surface, line)
+                    profile = study.profile(line)
                 except InputError:  # its reading says why
                     continue
-                curve = self.curve(colour_of(study.plan, index))
-                curve.setData(profile.distance_m * 1e6, profile.optical_thickness_m * 1e9 / (step or 1))
-                self.curves.append(curve)
+                self._draw(profile, colour_of(study.plan, index), 1e9 / (step or 1))
                 if index == selected and measurement.kind == "profile":
                     self._place_cursors(line, profile.distance_m[-1] * 1e6)
         if self.parentWidget() is not None:
             self.setVisible(bool(self.curves))
+
+    def _draw(self, profile: Profile, colour: str, nm_per_m: float) -> None:
+        x_um, y_nm = profile.distance_m * 1e6, profile.optical_thickness_m * nm_per_m
+        self.curves.append(self.curve(colour))
+        self.curves[-1].setData(x_um, y_nm)
+        if profile.uncertainty_m is not None and profile.used.any():
+            self.bands.append(self.band(colour, x_um, y_nm, profile.uncertainty_m * abs(nm_per_m)))
 
     def _place_cursors(self, line: Line, length_um: float) -> None:
         self._length_um = length_um

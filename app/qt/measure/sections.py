@@ -48,6 +48,7 @@ class Readout(QWidget):
         for (name, value), quantity in zip(self.rows, reading.quantities, strict=False):
             name.setText(quantity.name[0].upper() + quantity.name[1:])
             value.setText(str(quantity))
+            value.setToolTip("" if quantity.uncertainty is None else "± one standard uncertainty")
         sound = quantitative and reading.quantities and not reading.left_out
         self.remark.show_text(reading.remark, "muted" if sound else "warning")
 
@@ -57,7 +58,9 @@ class LevellingSection(Section):
         super().__init__("Level")
         self._desk = desk
         self.shape = Choice({form: form.capitalize() for form in ORDERS}, "The form to remove")
-        self.add = button("Add zone", self._add, icon_name="selection", tip="Then drag it onto flat ground")
+        self.add = button(
+            "Add zone", self._add, icon_name="selection", tip="Then drag it onto bare substrate"
+        )
         self.remove = button("Clear", lambda: self._commit(()), tip="Remove all zones")
         self.status = Label(wrap=True)
         self.form.addRow(row(self.shape, self.add, self.remove))

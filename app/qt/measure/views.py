@@ -108,6 +108,8 @@ class SeriesView(_View):
     def __init__(self, parent: QWidget, folder: Path, study: Study, measurement: Measurement) -> None:
         self.plot = Plot("Time (s)", "")
         self.curve = self.plot.curve(ACCENT, points=True)
+        self.bars = pg.ErrorBarItem(pen=ACCENT)
+        self.plot.addItem(self.bars)
         self.quantity = Choice[str]({})
         self.status = OneLine("Reading the frames…", "muted")
         self.export = button("Export…", self._export, icon_name="table-arrow-right")
@@ -116,7 +118,7 @@ class SeriesView(_View):
         super().__init__(parent, title, self.plot, row(self.quantity, self.export), self.status)
         self._folder, self._name = folder, measurement.name
         self._rows: list[tuple[Cell, ...]] = []
-        self._points: dict[str, list[tuple[float, float]]] = {}
+        self._points: dict[str, list[tuple[float, float, float | None]]] = {}
         self._units: dict[str, str] = {}
         self._frames = 0
         self.quantity.currentIndexChanged.connect(self._draw)
@@ -145,7 +147,8 @@ class SeriesView(_View):
         self._rows.append(cells)
         named: dict[str, Any] = dict(zip(MEASUREMENT_COLUMNS, cells, strict=True))
         if named["measurement"] == self._name and named["quantity"] and named["time_s"] is not None:
-            self._points.setdefault(named["quantity"], []).append((named["time_s"], named["value"]))
+            point = named["time_s"], named["value"], named["uncertainty"]
+            self._points.setdefault(named["quantity"], []).append(point)
             self._units[named["quantity"]] = UNITS[named["unit"]][1]
 
     def _count_frame(self) -> None:
@@ -157,7 +160,9 @@ class SeriesView(_View):
     def _draw(self) -> None:
         if self.quantity.count():
             name = self.quantity.value()
-            self.curve.setData(np.array(self._points[name]))
+            times_s, values, uncertainties = np.array(self._points[name], float).T
+            self.curve.setData(times_s, values)
+            self.bars.setData(x=times_s, y=values, height=2 * np.nan_to_num(uncertainties))
             self.plot.setLabel("left", f"{self.quantity.currentText()} ({self._units[name]})")
 
     def _finish(self, passed_over: list[str]) -> None:

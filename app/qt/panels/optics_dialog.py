@@ -40,7 +40,7 @@ class OpticsDialog(QDialog):
         self.ratios = [QuantityField("", 0, 100, step=0.1, blank="no arm", tip=arm_tip) for _ in range(2)]
         self.range = [
             QuantityField(
-                "nm", -1e-3, 1e-3, decimals=1, blank="auto", tip="Where sheer steps are taken to lie"
+                "nm", -1e-3, 1e-3, decimals=1, blank="auto", tip="Where step edges are taken to lie"
             )
             for _ in range(2)
         ]

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
-from app.pictures import MAPS, in_place, result_picture
+from app.pictures import MAPS, has_map, in_place, result_picture
 from app.qt.bridge import in_background
 from app.qt.state.runs import result_names
 from app.qt.state.selection import Selection
@@ -89,8 +89,14 @@ class ComparePage(QWidget):
         in_background(self, lambda: read_result(listed[0], index), take)
 
     def _draw(self) -> None:
-        shown = [(side, side.result) for side in self.sides if side.result]
-        pictures = [result_picture(result, self.kind.value()) for _, result in shown]
+        name, shown = self.kind.value(), []
+        for side in self.sides:
+            if side.result and has_map(side.result, name):
+                shown.append((side, side.result))
+            elif side.result:
+                side.view.clear()
+                side.view.set_title(f"This result has no {name} map")
+        pictures = [result_picture(result, name) for _, result in shown]
         spans = [picture.levels or auto_levels(picture.values, picture.trusted) for picture in pictures]
         for (side, result), picture in zip(shown, pictures, strict=True):
             levels = min(low for low, _ in spans), max(high for _, high in spans)

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
-from app.pictures import result_picture
+from app.pictures import has_map, result_picture
 from app.qt.results.series_scale import SeriesScale
 from app.qt.results.unsaved import Unsaved
 from app.qt.state.runs import Runs, describe_settings, result_names
@@ -19,9 +20,15 @@ from app.qt.widgets.units import format_duration, format_length
 from app.qt.widgets.verdict import Verdict
 from app.work.day import Opened
 from drivers.setup import laser_name
-from recon.result import Map, Result
+from recon.measure.study import Study
+from recon.result import Result
 
 _IN_PROGRESS, _NOT_SAVED = -1, -2
+_EXTRAS = {
+    "uncertainty": "Show the standard uncertainty of the thickness",
+    "spread": "Show how much the seeds disagree",
+}
+"""Maps that can take the intensity's place, with the tips of their buttons."""
 
 
 class MapsPage(QWidget):
@@ -34,7 +41,7 @@ class MapsPage(QWidget):
         self.result: Result | None = None
         """The one on the screen."""
         self.unsaved = Unsaved(self, selection)
-        self._levelled_m: Map | None = None
+        self._levelled: Study | None = None
         self._wants_saved, self._final = False, True
         self._listed: dict[int, str] = {}
         self._intensity_levels: tuple[Path, tuple[float, float]] | None = None
@@ -44,8 +51,13 @@ class MapsPage(QWidget):
         link_views(*self._views)
         self.chooser: Choice[int] = Choice({}, "Each reconstruction adds a result beside the earlier ones")
         self.wavelength: Choice[int] = Choice({}, "The wavelength of the phase and intensity maps")
-        self.spread = button("Spread", self._draw, tip="Show how much the seeds disagree", role="flat")
-        self.spread.setCheckable(True)
+        self.uncertainty, self.spread = (
+            button(name.capitalize(), partial(self._toggle, name), tip=tip, role="flat")
+            for name, tip in _EXTRAS.items()
+        )
+        self._extras = dict(zip(_EXTRAS, (self.uncertainty, self.spread), strict=True))
+        for one in self._extras.values():
+            one.setCheckable(True)
         self.save = button("Save as…", self.unsaved.save_as, icon_name="content-save-outline", role="danger")
         self.lowest, self.highest = (
             QuantityField(
@@ -82,7 +94,7 @@ class MapsPage(QWidget):
         grid.addWidget(self.intensity, 1, 1)
         grid.setColumnStretch(0, 2)
         grid.setColumnStretch(1, 1)
-        choices = self.chooser, self.wavelength, self.spread, self.save
+        choices = self.chooser, self.wavelength, *self._extras.values(), self.save
         scale = Label("Scale", "muted"), self.lowest, self.highest
         tools = row(*choices, None, *scale, *zoom_buttons(self.thickness), margin=4)
         self._parts = tools, maps, self.verdict, self.details
@@ -96,9 +108,11 @@ class MapsPage(QWidget):
         plot.setFixedHeight(180)
         self._layout.addWidget(plot)
 
-    def show_levelled(self, thickness_m: Map) -> None:
-        self._levelled_m = thickness_m
+    def show_levelled(self, study: Study) -> None:
+        self._levelled = study
         self._draw_thickness()
+        if self.uncertainty.isChecked():
+            self._draw_third()
 
     def follow_progress(self) -> None:
         """Show the next picture so far, even if the operator had turned to a saved result."""
@@ -145,11 +159,12 @@ class MapsPage(QWidget):
         self.save.setVisible(key == _NOT_SAVED)
         if result is self.result:
             return
-        self.result, self._levelled_m, self._final = result, None, key != _IN_PROGRESS
+        self.result, self._levelled, self._final = result, None, key != _IN_PROGRESS
         if result and opened:
             self.wavelength.set_choices(dict(enumerate(map(laser_name, result.rig.wavelengths_m))))
             self.wavelength.setVisible(len(result.rig.wavelengths_m) > 1)
-            self.spread.setVisible("optical_thickness_m" in result.spread)
+            for name, one in self._extras.items():
+                one.setVisible(has_map(result, name))
             self._draw()
             if key == _IN_PROGRESS:
                 self.verdict.say("The picture so far. Its numbers are not final.")
@@ -160,13 +175,25 @@ class MapsPage(QWidget):
         self.measurable.emit(opened if result and key >= 0 else None)
 
     def _draw(self) -> None:
-        result, opened = self.result, self._selection.opened
-        if not (result and opened):
+        if (result := self.result) is None:
             return
         self._draw_thickness()
         self.phase.show_picture(result_picture(result, "phase", self.wavelength.value(), self._final))
-        name = "spread" if self.spread.isChecked() and not self.spread.isHidden() else "intensity"
-        picture = result_picture(result, name, self.wavelength.value(), self._final)
+        self._draw_third()
+
+    def _toggle(self, name: str) -> None:
+        for other in self._extras.keys() - {name}:
+            self._extras[other].setChecked(False)
+        self._draw_third()
+
+    def _draw_third(self) -> None:
+        result, opened = self.result, self._selection.opened
+        if not (result and opened):
+            return
+        chosen = (name for name, one in self._extras.items() if one.isChecked() and has_map(result, name))
+        name = next(chosen, "intensity")
+        levelled_m = self._levelled.uncertainty_m if self._levelled and name == "uncertainty" else None
+        picture = result_picture(result, name, self.wavelength.value(), self._final, levelled_m)
         if name == "intensity":
             if not (opened.series and self._intensity_levels and self._intensity_levels[0] == opened.entry):
                 top = max(1.2, auto_levels(picture.values)[1])  # a clear sample stays evenly grey
@@ -178,9 +205,8 @@ class MapsPage(QWidget):
         result, opened = self.result, self._selection.opened
         if not (result and opened):
             return
-        if self._levelled_m is not None:
-            result = replace(result, optical_thickness_m=self._levelled_m)
-        picture = result_picture(result, "thickness", final=self._final)
+        levelled_m = self._levelled.levelled_m if self._levelled else None
+        picture = result_picture(result, "thickness", final=self._final, levelled_m=levelled_m)
         usual = self._scale.levels_nm or auto_levels(picture.values, picture.trusted)
         low, high = (
             level if (given_m := field.optional_si()) is None else given_m * 1e9
@@ -200,6 +226,7 @@ def _details(result: Result, simulated: bool) -> str:
     parts = ["Simulated data"] * simulated + [describe_settings(result.settings)]
     parts.append(f"distance {format_length(result.rig.distance_m)}")
     parts += [f"misfit {result.misfit:.2f} × noise"] * math.isfinite(result.misfit)
-    untrusted = result.trusted.size - int(result.trusted.sum())
-    parts += [f"{max(untrusted / result.trusted.size, 0.001):.1%} untrusted (hatched)"] * bool(untrusted)
+    if untrusted := 1 - result.trusted.mean():
+        of_what = " of the thickness" * (result.field_trusted is not None)
+        parts.append(f"{max(untrusted, 0.001):.1%}{of_what} untrusted (hatched)")
     return "  ·  ".join([*parts, format_duration(result.seconds)])

@@ -34,8 +34,9 @@ class Verdict(QWidget):
     def judge(self, result: Result, caution: str = "") -> None:
         """Show a result's verdict. `caution` is what the capture itself gives reason to doubt."""
         text = result.verdict
-        if not result.quantitative and "not quantitative" not in text:
+        if not result.quantitative and "not quantitative" not in text.lower():
             text = f"{NOT_QUANTITATIVE} {text}"
-        sound = result.quantitative and result.trusted.all() and not caution
-        level = "good" if sound else "warning" if result.trusted.any() else "danger"
+        masks = [result.trust_of(name) for name in ("thickness", "intensity")]
+        sound = result.quantitative and all(mask.all() for mask in masks) and not caution
+        level = "good" if sound else "warning" if any(mask.any() for mask in masks) else "danger"
         self.say(f"{text} {caution}".strip(), level)

@@ -66,8 +66,8 @@ class ScanOptions(Options):
         self.start, self.end = (QuantityField("mm", *limits_m, value=end_m, tip=tip) for end_m in limits_m)
         self.direction = Choice(
             {0: "Find with this sample", 1: "Counts up with distance", -1: "Counts down with distance"},
-            "Finding it needs a few objects that delay the light, on a clear ground: cells, beads, a lens, "
-            "or a step below a third of a wavelength.",
+            "Finding it needs a few objects that delay the light, on a clear substrate: cells, beads, "
+            "a lens, or a step below a third of a wavelength.",
         )
         self.direction.setMinimumContentsLength(20)
         self._add("From", self.start)
