@@ -126,14 +126,15 @@ class Summary:
     simulated: bool
     holds: str
     thumbnail: NDArray[np.uint8]
-    """(y, x, 3): the newest thickness map, or else the hologram."""
+    """(y, x, 3): the newest thickness map if any of it is trusted, or else the hologram."""
 
 
 def summarise(entry: Path) -> Summary:
     path = first_file(entry)
     contents = read_contents(path)
-    if contents.results:
-        thumbnail = cv2.applyColorMap(_small(read_result(path).optical_thickness_m), cv2.COLORMAP_VIRIDIS)
+    result = read_result(path) if contents.results else None
+    if result and result.trusted.any():
+        thumbnail = cv2.applyColorMap(_small(result.optical_thickness_m), cv2.COLORMAP_VIRIDIS)
     else:
         pixels = read_capture(path).frames[0].pixels
         plane = pixels.mean(axis=2) if is_rgb(pixels) else pixels.reshape(-1, *pixels.shape[-2:])[0]

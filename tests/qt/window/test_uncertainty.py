@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPointF
 
+from app.work.day import summarise
 from recon.files.capture_file import write_capture
 from tests.files.samples import bar_m, make_capture, make_result, make_uncertain_result
 from tests.qt.fixtures import click
@@ -49,13 +50,15 @@ def test_the_uncertainty_is_shown_where_there_is_one_and_follows_the_levelling(q
     assert not maps.uncertainty.isVisible() and maps.intensity.title.text().startswith("Intensity")
 
 
-def test_a_sample_without_a_thickness_keeps_an_unhatched_picture_and_gets_no_tick(showing):
+def test_a_sample_without_a_thickness_keeps_an_unhatched_picture_and_gets_no_tick(showing, tmp_path):
     maps = showing(make_uncertain_result(untrusted_rows=64)).maps
     views = maps.thickness, maps.phase, maps.intensity
     assert ["untrusted" in read_out(view) for view in views] == [True, False, False]
     assert [view.hatching.boundingRect().isEmpty() for view in views] == [False, True, True]
     assert maps.verdict.label.property("role") == "warning"
     assert "100.0% of the thickness untrusted" in maps.details.text()
+    thumbnail = summarise(tmp_path / "a.h5").thumbnail
+    assert (thumbnail == thumbnail[..., :1]).all()  # the grey hologram
 
 
 def test_a_freely_fitted_result_says_to_solve_it_again(showing):
