@@ -9,7 +9,7 @@ import torch
 from benchmarks.clock import CPU, round_trip_s
 from drivers.simulated import simulate_capture
 from recon.methods import reconstruct, solve
-from recon.model.propagate import propagate
+from recon.model.grid.propagate import propagate
 from recon.settings import Settings
 from recon.solvers.timing import seconds_for
 

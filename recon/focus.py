@@ -14,16 +14,16 @@ from recon.capture import Capture, is_rgb
 from recon.compute.device import pick_device
 from recon.compute.waves import phasor, squared_modulus
 from recon.errors import DuoHoloError
-from recon.model.alignment.arm import possible_benches
+from recon.model.alignment.levels import aligned
 from recon.model.alignment.peaks import peaks
+from recon.model.alignment.reference import possible_references, with_references
 from recon.model.alignment.rings import Focus, ring_focus
-from recon.model.filters import blur
-from recon.model.forward import ForwardModel
+from recon.model.grid.filters import blur
+from recon.model.grid.propagate import axial_per_m, fresnel_px
 from recon.model.observation import Observation, observe, surroundings
-from recon.model.propagate import axial_per_m, fresnel_px
 from recon.settings import Region
-from recon.solvers.estimate import finish
 from recon.solvers.fields import FieldSettings, fit_fields
+from recon.solvers.steps import finish
 
 __all__ = ["Focus", "TooSmooth", "find_focus"]
 
@@ -143,7 +143,10 @@ def _sharpest(seen: Observation) -> Focus:
 
 def _most_passive(seen: Observation, span: float) -> Focus:
     """Remove the twin image, then find where the modulus is smoothest and least exceeds the illumination."""
-    fields = finish(fit_fields(ForwardModel(seen, possible_benches(seen)[0]), _TWIN_FREE))
+    model = aligned(seen)
+    if seen.rig.has_arm:
+        model = with_references(model, possible_references(model, 1)[0])
+    fields = finish(fit_fields(model, _TWIN_FREE))
 
     def passivity(there: Tensor) -> Tensor:
         modulus = squared_modulus(seen.canvas.crop(there)).sqrt_()

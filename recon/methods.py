@@ -11,10 +11,11 @@ import torch
 from recon.capture import Capture
 from recon.compute.device import pick_device
 from recon.maps import estimate_from, result_from
+from recon.model.estimate import Estimate
 from recon.model.observation import Observation, observe, surroundings
 from recon.result import Progress, Result
 from recon.settings import Settings
-from recon.solvers.estimate import Estimate, Steps
+from recon.solvers.steps import Steps
 from recon.trust import UNFINISHED, judge
 
 Solver = Callable[[Observation, Settings, Estimate | None], Steps]

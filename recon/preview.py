@@ -8,8 +8,8 @@ from recon.capture import Capture, Pixels
 from recon.compute.device import as_array, pick_device
 from recon.compute.waves import filter_in_place, roomy_fields
 from recon.model.camera.sensor import Sensor
+from recon.model.grid.propagate import Canvas, fast_length, transfer_function
 from recon.model.observation import surroundings
-from recon.model.propagate import Canvas, fast_length, transfer_function
 from recon.settings import Region
 
 _ALL = slice(None)
@@ -33,7 +33,7 @@ class Preview:
         return as_array(self._planes(pixels))
 
     def field(self, pixels: Pixels, distance_m: float, colours: slice = _ALL) -> NDArray[np.complex64]:
-        """Return the (wavelength, y, x) fields at the sample, near 1 on the ground, with their twin image."""
+        """Return the (wavelength, y, x) fields at the sample, near 1 where it is bare, twin image and all."""
         canvas = self._canvas
         if self._back is None or self._back[0] != distance_m:
             pitch_m = self._rig.sensor_pitch_m

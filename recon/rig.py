@@ -38,7 +38,7 @@ class Rig:
     reference_ratio: tuple[float, ...] = ()
     """Amplitude of the reference arm over the object arm; empty or zero without an arm."""
     thickness_range_m: tuple[float, float] | None = None
-    """Where sheer steps are taken to lie; see `step_range_m` for the default."""
+    """Where step edges are taken to lie; see `step_range_m` for the default."""
     bayer_pattern: str | None = None
     bit_depth: int | None = None
     crosstalk: tuple[tuple[float, float, float], ...] | None = None
@@ -133,16 +133,26 @@ class Rig:
 
     @property
     def unambiguous_m(self) -> float:
-        """The range of optical thickness over which a sheer step has one reading."""
+        """The range of optical thickness over which a step edge has one reading."""
         if len(self.wavelengths_m) == 1:
             return self.wavelengths_m[0]
         return beat_wavelength_m(*self.wavelengths_m)
 
     @property
     def step_range_m(self) -> tuple[float, float]:
-        """The range assumed for sheer steps: by default from -200 nm, or centred on zero for one colour."""
+        """The range assumed for step edges: by default from -200 nm, or centred on zero for one colour."""
         if self.thickness_range_m is not None:
             return self.thickness_range_m
         width_m = self.unambiguous_m
         lowest_m = -width_m / 2 if len(self.wavelengths_m) == 1 else -min(200e-9, width_m / 4)
         return lowest_m, lowest_m + width_m
+
+    @property
+    def metres_per_rad(self) -> float:
+        """The optical thickness that delays the longest wavelength by one radian."""
+        return max(self.wavelengths_m) / (2 * math.pi)
+
+    @property
+    def step_range_rad(self) -> tuple[float, float]:
+        lowest_m, highest_m = self.step_range_m
+        return lowest_m / self.metres_per_rad, highest_m / self.metres_per_rad

@@ -11,7 +11,7 @@ import torch
 from scipy import optimize
 
 from app.calibration.focus_curve import ScanPoint
-from recon.model.propagate import Canvas, axial_per_m
+from recon.model.grid.propagate import Canvas, axial_per_m
 from recon.rig import Rig
 
 SCALES = np.geomspace(0.45, 2.2, 11)

@@ -4,18 +4,17 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from scipy import ndimage
 from torch import Tensor
 
 from recon.capture import Capture
 from recon.errors import InputError
-from recon.model.camera.illumination import calm_ground
-from recon.model.camera.noise import noise_variance
+from recon.model.camera.defects import repaired
+from recon.model.camera.noise import coherent_ripple, noise_variance
 from recon.model.camera.sensor import Sensor
-from recon.model.filters import block_mean, blur, decimate, resize
-from recon.model.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
+from recon.model.grid.filters import block_mean, blur, decimate, resize
+from recon.model.grid.polynomials import WHOLE, Extent
+from recon.model.grid.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
 from recon.rig import Rig
 from recon.settings import Region
 
@@ -27,6 +26,8 @@ class Tolerance(NamedTuple):
     """As a share of the fringes' local strength."""
     noise: float = 0.0
     """As further noise on each sensor pixel, at an intensity of 1."""
+    coherent: float = 0.0
+    """The same for dust and stray fringes, beyond half a fringe wide, in units of `Observation.ripple`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,11 @@ class Observation:
     """(wavelength, y, x) of the empty field with both arms open, where it and the flat were recorded."""
     has_flat: bool
     """Whether the illumination was recorded, and not estimated from the hologram."""
+    has_dark: bool
+    ripple: float
+    """The RMS of dust rings and stray fringes, as a share of the illumination; see `coherent_ripple`."""
     binning: int = 1
+    extent: Extent = WHOLE
 
     @property
     def pitch_m(self) -> float:
@@ -76,47 +81,31 @@ class Observation:
         wavelengths_m = self.rig.wavelengths_m
         return self.values.new_tensor([max(wavelengths_m) / w for w in wavelengths_m])[:, None, None]
 
-    @cached_property
-    def calm(self) -> Tensor:
-        """(y, x): near 1 where the hologram shows nothing, so that the sample is likely flat."""
-        variance = 1 / self.per_wavelength(self.weights)[0].mean((1, 2), keepdim=True)
-        width_px = max(self.fresnel_px / 5, 1.2)
-        calm = calm_ground(self.planes[0], variance, width_px, 0.008 if self.has_flat else 0.03)
-        if self.has_flat and float(calm.mean()) < 0.3:  # In a small frame, faint fringes reach everywhere.
-            calm = calm_ground(self.planes[0], variance, width_px, 0.03)
-        return calm
-
-    @cached_property
-    def ground(self) -> Tensor:
-        """(y, x): the widest calm stretch. Others may be the tops of plateaus."""
-        parts, _ = ndimage.label((self.calm > 0.3).cpu().numpy())
-        areas = np.bincount(parts.ravel())
-        areas[0] = 0
-        return self.calm * torch.from_numpy(parts == max(areas.argmax(), 1)).to(self.device)
-
     @property
     def is_noisy(self) -> bool:
         """Whether a sensor pixel's noise exceeds a tenth of the illumination."""
         return float((1 / self.weights.mean((2, 3))).mean().sqrt()) * self.binning > 0.1
 
-    @property
-    def shows_ground(self) -> bool:
-        """Whether there is enough bare ground to anchor the thickness and the power."""
-        return float(self.ground.mean()) >= 0.2
-
     @cached_property
     def contrast(self) -> Tensor:
         """The local variance of the values that is not noise: the strength of the fringes."""
-        width_px = 6 / self.binning
+        width_px = max(0.4 * self.fresnel_px, 2)
         smooth = blur(self.planes, 0.7)
         variance = blur((smooth - blur(smooth, width_px)).square(), width_px)
         if self.shares is not None:
             variance = (variance * self.shares).sum(1, keepdim=True)
         return (variance - 0.15 / self.weights.mean((2, 3), keepdim=True)).clamp_min(0)
 
+    @cached_property
+    def strength(self) -> float:
+        """The RMS contrast of the fringes, where there are any."""
+        return float((self.contrast.square().sum() / (self.contrast.sum() + 1e-9)).sqrt())
+
     def tolerant(self, tolerance: Tolerance) -> Tensor:
         """Return weights that also allow for an imperfect model."""
-        even = (tolerance.noise / self.binning) ** 2 * self.values.mean((2, 3), keepdim=True)
+        even = (tolerance.noise * min(1, self.strength / 0.25 + 0.05) / self.binning) ** 2 * self.values.mean(
+            (2, 3), keepdim=True
+        )
         return self.weights / (1 + self.weights * (tolerance.fringes**2 * self.contrast + even))
 
     def per_wavelength(self, weights: Tensor) -> Tensor:
@@ -171,6 +160,8 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
     valid = torch.stack([sensor.valid(frame.pixels) for frame in capture.frames])
     if bool((valid.float().mean((2, 3)) < 0.05).any()):
         raise InputError("Nearly every pixel of the hologram is clipped, unlit or not a number.")
+    stride = 2 if capture.rig.bayer_pattern and capture.frames[0].pixels.ndim == 2 else 1
+    values, valid = repaired(values, valid, stride)
     planes = sensor.planes(values)
     # A pixel's own noise must not set its weight, so the expected value is a local mean.
     expected = blur(planes, 0.8)
@@ -178,20 +169,31 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
         expected = (expected * sensor.shares).sum(1, keepdim=True)
     # Noise is taken in counts, where it is alike for all pixels.
     light = sensor.illumination.clamp_min(0) / sensor.illumination.mean((1, 2), keepdim=True)
-    stride = 2 if capture.rig.bayer_pattern and capture.frames[0].pixels.ndim == 2 else 1
     maps = (m.flatten(0, 1) for m in (values * light, expected * light, valid))
     variance = torch.stack([noise_variance(v, e, ok, stride) for v, e, ok in zip(*maps, strict=True)])
     background = None
     if capture.rig.has_arm and capture.flat is not None and capture.background is not None:
         background = sensor.planes(sensor.values(capture.background))
+    has_flat = capture.flat is not None or (capture.background is not None and not capture.rig.has_arm)
+    weights = valid * light**2 / variance.reshape(values.shape)
+    fringe_px = fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])
+    pixel_variance = float(1 / weights.mean())
+    ripple = coherent_ripple(planes[0], fringe_px, pixel_variance * (1 if sensor.shares is None else 3), 0.15)
+    if has_flat:  # Where the sample leaves no quiet place, the flat still shows how clean the bench is.
+        flat = sensor.beams / sensor.beams.mean((1, 2), keepdim=True)
+        ripple = min(ripple, coherent_ripple(flat, fringe_px, 0, 0.5))
+    else:
+        ripple = min(ripple, 0.02)
     return Observation(
         rig=capture.rig,
         distances_m=capture.distances_m,
         canvas=Canvas.around((region.height, region.width), _reach_px(capture)),
         values=values,
-        weights=valid * light**2 / variance.reshape(values.shape),
+        weights=weights,
         shares=sensor.shares,
         planes=planes,
         background=background,
-        has_flat=capture.flat is not None or (capture.background is not None and not capture.rig.has_arm),
+        has_flat=has_flat,
+        ripple=ripple,
+        has_dark=capture.dark is not None,
     )

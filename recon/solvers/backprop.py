@@ -6,35 +6,37 @@ import torch
 from torch import Tensor
 
 from recon.compute.waves import modulus
-from recon.model.alignment.arm import possible_benches
-from recon.model.alignment.registration import registered
-from recon.model.bench import Bench
-from recon.model.forward import ForwardModel
+from recon.model.alignment.levels import aligned
+from recon.model.alignment.reference import possible_references, with_references
+from recon.model.estimate import Estimate
+from recon.model.instrument.microscope import Microscope
 from recon.model.observation import Observation
 from recon.settings import Settings
-from recon.solvers.estimate import Estimate, Step, Steps
+from recon.solvers.steps import Step, Steps
 from recon.solvers.thickness import nearest_fringe
 from recon.solvers.timing import Problem, round_trip_seconds
 
+_GUESSES = 4
 
-def back_propagated(model: ForwardModel) -> Tensor:
+
+def back_propagated(model: Microscope) -> Tensor:
     """Return the fields whose scattered wave, beating with the unscattered light, gives the fringes."""
     planes = model.observation.planes
     unscattered = torch.ones_like(planes) if model.arm is None else 1 + model.arm
-    ground = modulus(unscattered).square_()
-    scattered = (planes / model.power - ground) * unscattered / ground.clamp_min(0.3)
-    return 1 + model.to_sample(scattered) / len(planes)
+    fringes = (planes - model.empty_planes()) / model.power
+    return 1 + model.to_sample(fringes * unscattered / modulus(unscattered).square_().clamp_min_(0.3)) / len(
+        planes
+    )
 
 
 def refocused(observation: Observation) -> Estimate:
-    """With an arm, the sign of its phase is chosen for each colour so that the sample is nearest to clear."""
-    model = ForwardModel(observation)
-    benches = registered(model, possible_benches(observation))
-    fields = torch.stack([back_propagated(model.at(bench)) for bench in benches])
-    choice = (modulus(fields) - 1).square().sum((2, 3)).argmin(0).tolist()
-    chosen = torch.stack([fields[index, colour] for colour, index in enumerate(choice)])
-    phase = nearest_fringe(chosen, torch.zeros_like(chosen[0].real), observation)
-    return Estimate(model.at(Bench.by_colour(benches, choice)), chosen, phase)
+    """With an arm, its phase is chosen so that the sample is nearest to clear."""
+    model = aligned(observation)
+    if observation.rig.has_arm:
+        guesses = [with_references(model, guess) for guess in possible_references(model, _GUESSES)]
+        model = min(guesses, key=lambda guess: float((modulus(back_propagated(guess)) - 1).square().sum()))
+    fields = back_propagated(model)
+    return Estimate(model, fields, nearest_fringe(fields, torch.zeros_like(fields[0].real), observation))
 
 
 def backprop(observation: Observation, settings: Settings, start: Estimate | None = None) -> Steps:

@@ -5,11 +5,12 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from recon.model.estimate import Estimate
 from recon.model.observation import Observation
 from recon.settings import Settings
 from recon.solvers.backprop import refocused
-from recon.solvers.estimate import Estimate, Step, Steps, Work, staged
 from recon.solvers.fields import FieldSettings, fit_fields
+from recon.solvers.steps import Step, Steps, Work, staged
 from recon.solvers.thickness import with_thickness
 from recon.solvers.timing import Problem, round_trip_seconds
 
@@ -35,9 +36,9 @@ def first_estimate(observation: Observation, sample: str) -> Estimate:
     estimate = refocused(observation)
     if sample == "phase" or not observation.has_flat or observation.rig.has_arm:
         return estimate
-    power = estimate.bench.power
-    model = estimate.model.at(estimate.bench._replace(power=torch.zeros_like(power)))
-    return replace(estimate, model=model, fields=estimate.fields * (power[0, :, :1, None] / 2).exp())
+    dimmed = estimate.model.power[0, :, :1, :1].sqrt()
+    model = estimate.model.centred_on({"power": -estimate.model.terms.light[..., 0, 0].flatten()})
+    return replace(estimate, model=model, fields=estimate.fields * dimmed)
 
 
 def sparse_fields(start: Estimate, sample: str) -> Work[Estimate]:

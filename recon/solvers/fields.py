@@ -8,11 +8,12 @@ from torch import Tensor
 
 from recon.compute.replay import Repeated
 from recon.compute.waves import angle
-from recon.model.filters import blur
-from recon.model.forward import ForwardModel, Loss
+from recon.model.estimate import Estimate
+from recon.model.grid.filters import blur
+from recon.model.instrument.microscope import Loss, Microscope
 from recon.model.losses import amplitude_loss
 from recon.model.observation import Observation
-from recon.solvers.estimate import Estimate, Work
+from recon.solvers.steps import Work
 
 _DUAL_STEP = 0.14  # With one dual step a call, more than 1/6 grows a checkerboard.
 _CALMING_STEPS = 12  # Momentum keeps up a ripple, so the last steps have none.
@@ -57,7 +58,7 @@ def noise_offset(observation: Observation) -> float:
     return 0.02 + 2 * float(observation.weights.mean().rsqrt())
 
 
-def projection_loss(model: ForwardModel) -> Loss:
+def projection_loss(model: Microscope) -> Loss:
     """Return the loss whose whole gradient step gives the fields the measured amplitudes at the sensor."""
     seen = model.observation
     offset = noise_offset(seen)
@@ -67,7 +68,7 @@ def projection_loss(model: ForwardModel) -> Loss:
     return amplitude_loss(seen.values, strength, offset)
 
 
-def fit_fields(model: ForwardModel, settings: FieldSettings, start: Tensor | None = None) -> Work[Tensor]:
+def fit_fields(model: Microscope, settings: FieldSettings, start: Tensor | None = None) -> Work[Tensor]:
     """Return the complex (wavelength, y, x) fields, from `start` or else from an empty field."""
     loss = projection_loss(model)
     if start is None:
@@ -113,6 +114,6 @@ def steepness(maps: Tensor, blur_px: float = 0) -> Tensor:
     return (blur(squares, blur_px) if blur_px else squares).sqrt_()
 
 
-def _glimpse(model: ForwardModel, parts: Tensor) -> Estimate:
+def _glimpse(model: Microscope, parts: Tensor) -> Estimate:
     fields = torch.complex(*parts.chunk(2))
-    return Estimate(model, fields, angle(fields[model.observation.wavenumbers.argmin()]), free_modulus=True)
+    return Estimate(model, fields, angle(fields[model.observation.wavenumbers.argmin()]))

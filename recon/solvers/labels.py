@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from recon.compute.replay import Repeated
-from recon.solvers.estimate import Work
+from recon.solvers.steps import Work
 
 # Costs are counted in hundredths, in 16 bits, which hold the sum over four directions.
 _COUNTS = 100

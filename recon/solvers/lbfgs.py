@@ -23,11 +23,20 @@ _STEPS_TO_SCALE = 3  # The preconditioner's scale is measured on the first steps
 class Lbfgs:
     """Below, s is a step, y the change of the gradient g along it, and H the preconditioner."""
 
-    def __init__(self, objective: Objective, precondition: Callable[[Tensor], Tensor], start: Tensor) -> None:
-        """`objective` gives value and gradient; `precondition` applies a rough, symmetric inverse Hessian."""
+    def __init__(
+        self,
+        objective: Objective,
+        precondition: Callable[[Tensor], Tensor],
+        start: Tensor,
+        first: tuple[Tensor, Tensor] | None = None,
+    ) -> None:
+        """`objective` gives value and gradient; `precondition` applies a rough, symmetric inverse Hessian.
+
+        `first` is the objective at the start, where that is known.
+        """
         self._objective, self._precondition = objective, precondition
         self.point = start.clone()
-        self._value, self._gradient = objective(start)
+        self._value, self._gradient = first or objective(start)
         self._plain = precondition(self._gradient)  # H·g
         self._history = start.new_zeros(2, _SLOTS, len(start))  # each s, then each H·y
         self._overlaps = start.new_zeros(2, _SLOTS)  # their products with g

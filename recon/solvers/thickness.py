@@ -9,20 +9,13 @@ from skimage.restoration import unwrap_phase
 from torch import Tensor
 
 from recon.compute.waves import angle, modulus, phasor
-from recon.model.forward import ForwardModel
+from recon.model.estimate import Estimate
+from recon.model.instrument.microscope import Microscope
 from recon.model.observation import Observation
-from recon.rig import Rig
-from recon.solvers.estimate import Estimate, Work
 from recon.solvers.labels import semi_global
+from recon.solvers.steps import Work
 
 _LABEL_RAD = 0.4
-
-
-def range_rad(rig: Rig) -> tuple[float, float]:
-    """Return the range of sheer steps in radians of the longest wavelength."""
-    lowest_m, highest_m = rig.step_range_m
-    per_m = 2 * math.pi / max(rig.wavelengths_m)
-    return lowest_m * per_m, highest_m * per_m
 
 
 def beat_phase(fields: Tensor, observation: Observation) -> Tensor:
@@ -32,7 +25,7 @@ def beat_phase(fields: Tensor, observation: Observation) -> Tensor:
     """
     k = observation.wavenumbers.flatten()
     difference = (fields[k.argmax()] * fields[k.argmin()].conj()).angle()
-    lowest, _ = range_rad(observation.rig)
+    lowest, _ = observation.rig.step_range_rad
     return (difference / (k.max() - 1) - lowest) % (2 * math.pi / (k.max() - 1)) + lowest
 
 
@@ -44,29 +37,40 @@ def nearest_fringe(fields: Tensor, guess: Tensor, observation: Observation) -> T
     return guess + (weight * k * angle(turned)).sum(0) / (weight * k**2).sum(0)
 
 
-def levelled(estimate: Estimate) -> Estimate:
-    """Turn each field so that its commonest phase within the frame, which is the ground's, is zero.
+def common_levels(fields: Tensor) -> list[Tensor]:
+    """Return the (wavelength, 1, 1) phasors of the commonest field, and of a second about as common."""
+    few = fields[..., :: 1 + fields.shape[-2] // 96, :: 1 + fields.shape[-1] // 96].flatten(1)
+    unit, size, levels, counts = few.sgn(), few.abs().mean(0).clamp_max(1), [], []
+    for _ in range(2):
+        tried = unit[:, :: max(1, unit.shape[1] // 97) | 1]
+        near = (10 * ((tried.conj().T @ unit).real - len(unit))).exp() @ size
+        level = tried[:, near.argmax()]
+        for sharpness in (10, 30, 100):
+            agreement = (level.conj() @ unit).real - len(unit)
+            level = (unit * ((sharpness * agreement).exp() * size + 1e-20)).sum(1).sgn()
+        levels.append(level[:, None, None])
+        counts.append(float(near.max()))
+        size = size * (agreement < -0.4)
+    return levels if counts[1] > counts[0] / 2 else levels[:1]
+
+
+def levelled(estimate: Estimate, level: Tensor | None = None) -> Estimate:
+    """Turn each field so that this level, or else its commonest, has a phase of zero.
 
     An arm turns with it, which leaves the hologram as it was.
     """
-    seen = estimate.model.canvas.crop(estimate.fields)
-    seen = seen[..., :: 1 + seen.shape[-2] // 256, :: 1 + seen.shape[-1] // 256]
-    unit, size = seen.sgn(), modulus(seen)
-    ground = seen.mean((1, 2), keepdim=True).sgn()
-    for sharpness in (2, 8, 30, 100):
-        weight = (sharpness * ((unit * ground.conj()).real - 1)).exp() * size
-        ground = (unit * weight).sum((1, 2), keepdim=True).sgn()
-    turn_rad, model = -ground.angle(), estimate.model
+    model = estimate.model
+    if level is None:
+        level = common_levels(model.canvas.crop(estimate.fields))[0]
     if model.arm is not None:
-        arm_rad = model.bench.arm_rad.clone()
-        arm_rad[..., 0] += turn_rad.flatten()
-        model = model.at(model.bench._replace(arm_rad=arm_rad))
-    return replace(estimate, model=model, fields=estimate.fields * phasor(turn_rad))
+        turned = model.parameters["reference phase"].view(-1, len(level)) - level.angle().flatten()
+        model = model.with_values({"reference phase": turned.flatten()})
+    return replace(estimate, model=model, fields=estimate.fields * level.conj())
 
 
-def with_thickness(model: ForwardModel, fields: Tensor, absorbing: bool = False) -> Work[Estimate]:
+def with_thickness(model: Microscope, fields: Tensor, absorbing: bool = False) -> Work[Estimate]:
     """Level fields that were fitted freely, and read the thickness off them."""
-    estimate = Estimate(model, fields, torch.zeros_like(fields[0].real), free_modulus=True)
+    estimate = Estimate(model, fields, torch.zeros_like(fields[0].real), "absorbing" if absorbing else "free")
     if absorbing:
         return estimate
     estimate = levelled(estimate)
@@ -74,7 +78,7 @@ def with_thickness(model: ForwardModel, fields: Tensor, absorbing: bool = False)
 
 
 def _phase_from_fields(fields: Tensor, observation: Observation) -> Work[Tensor]:
-    """Return the (y, x) unwrapped phase at the longest wavelength, for fields whose ground is at zero.
+    """Return the (y, x) unwrapped phase at the longest wavelength, for fields whose substrate is at zero.
 
     One colour is unwrapped from pixel to pixel. Two colours fix the fringe within the thickness range, and
     neighbours settle what noise leaves open.
@@ -83,7 +87,12 @@ def _phase_from_fields(fields: Tensor, observation: Observation) -> Work[Tensor]
         unwrapped = unwrap_phase(fields[0].angle().cpu().numpy(), rng=0)
         unwrapped -= 2 * np.pi * np.round(np.median(unwrapped) / (2 * np.pi))
         return torch.from_numpy(unwrapped.astype(np.float32)).to(fields.device)
-    lowest, highest = range_rad(observation.rig)
+    return (yield from labelled_phase(fields, observation))
+
+
+def labelled_phase(fields: Tensor, observation: Observation) -> Work[Tensor]:
+    """Return the phase within the thickness range that agrees best with the fields and its neighbours."""
+    lowest, highest = observation.rig.step_range_rad
     count = min(math.ceil((highest - lowest) / _LABEL_RAD), 400) + 1
     phases = torch.linspace(lowest, highest, count, device=fields.device)
     delay = observation.wavenumbers[:, 0] * phases

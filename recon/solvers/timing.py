@@ -7,7 +7,7 @@ from functools import cache
 
 import torch
 
-from recon.model.propagate import propagate
+from recon.model.grid.propagate import propagate
 
 Problem = tuple[int, int, int, int]
 """Frames, wavelengths, rows and columns."""

@@ -1,107 +1,113 @@
-"""Which parts of a result can be measured, and one line that says why."""
+"""Which parts of a result can be measured, how well, and one line that says why."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from recon.model.alignment.rings import Focus, ring_focus
-from recon.model.filters import blur
-from recon.model.observation import Observation
+from recon.compute.device import as_array
+from recon.model.estimate import Estimate
 from recon.settings import Region, Settings
-from recon.solvers.estimate import Estimate
-from recon.trust.doubts import doubts
+from recon.trust.errors import Errors, thickness_errors
+from recon.trust.flags import Flag, field_flags, thickness_flags
 from recon.trust.objects import Mask
+from recon.trust.survey import Survey
 
 _PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
-_NO_FRINGES = "Untrusted: no fringes stand above the noise. Check the sample and the exposure."
 _STOPPED = "Stopped early, so not quantitative: the map is not polished."
-_FOR_COMPARISON = (
-    "Not quantitative: this method can fit the hologram and yet read wide or thick objects too thin."
-)
+_FOR_COMPARISON = "Not quantitative: this method gives phase and intensity, but no thickness to measure."
+_FREE = "Not quantitative: the sample absorbs too much for a thickness to be measured."
+_ABSORBING = "The sample is taken to absorb only, so it has no thickness."
+_COMMON = 0.5  # When this share of the sample does not fit, the cause is likely common to all of it.
+_SUSPECT_MISFIT = 0.03
 
 
 class Judgement(NamedTuple):
-    trusted: Tensor | None
-    """On the estimate's canvas; None trusts nothing."""
+    """Masks lie within the frame, on the pixels of the estimate's observation; None trusts nothing."""
+
     verdict: str
+    trusted: Tensor | None = None
+    field_trusted: Tensor | None = None
     quantitative: bool = True
+    errors: Errors | None = None
+    suspect: bool = False
+    """Whether the fit is so poor, or proves so little, that a slip in the settings should be looked for."""
 
 
-UNFINISHED = Judgement(None, "Still working.", False)
+UNFINISHED = Judgement("Still working.", quantitative=False)
 
 
 def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool) -> Judgement:
     """`wanted` is the part of the observation that the verdict speaks of; `stopped` marks a run cut short."""
     seen = estimate.model.observation
     if settings.method == "backprop":
-        return Judgement(torch.ones_like(estimate.phase, dtype=torch.bool), _PREVIEW, False)
-    if _only_noise(seen):
-        return Judgement(None, _NO_FRINGES)
+        everywhere = torch.ones_like(seen.planes[0, 0], dtype=torch.bool)
+        return Judgement(_PREVIEW, everywhere, everywhere, False)
+    part = Region(*(value // seen.binning for value in wanted)).slices
+    survey = Survey(estimate)
+    unfitted, reasons = _tallied(field_flags(survey), part)
+    field_trusted = torch.from_numpy(~unfitted).to(seen.device)
+    fitted = estimate.start or estimate
+    if stopped or not fitted.has_thickness:
+        fields = (
+            f"Intensity and phase are untrusted in part: {'; '.join(reasons)}."
+            if reasons
+            else "Intensity and fine phase can be read."
+        )
+        absorbing = settings.sample == "absorbing" and not stopped
+        comparing = settings.method == "cs" or settings.preset == "paper"
+        first = _STOPPED if stopped else _ABSORBING if absorbing else _FOR_COMPARISON if comparing else _FREE
+        return Judgement(f"{first} {fields}", None, field_trusted, absorbing, suspect=not stopped)
 
-    x, y, width, height = (value // seen.binning for value in wanted)
-    doubted = np.zeros(seen.canvas.seen, bool)
-    reasons = []
-    for reason, pixels in _all_doubts(estimate).items():
-        if share := float((pixels & ~doubted)[y : y + height, x : x + width].mean()):
-            reasons.append(f"{_percent(share)} {reason}")
-        doubted |= pixels
-    busy = seen.calm.cpu().numpy() < 0.5
-    failed = (doubted & busy).sum() / max(busy.sum(), 1)
-    rings = ring_focus(seen)
-    distance_m = seen.distances_m[0] * (1 + float(estimate.bench.placement[0, 0]))
-    # Rounded objects have misleading rings, so these speak only where the fit has failed or proves little.
-    suspect = failed > 0.55 or (estimate.free_modulus and (rings.sharp or failed > 0.02))
-    if suspect and rings.rules_out(distance_m):
-        found, stated = (f"{value_m * 1e3:.3g} mm" for value_m in (rings.distance_m, seen.distances_m[0]))
-        return Judgement(None, f"Untrusted: the fringes put the distance near {found}, not {stated}.")
-    if failed > (0.35 if estimate.free_modulus else 0.7):
-        doubted |= busy  # When so much of the sample fails, the cause is likely common to all of it.
-        reasons.append("so the rest of the sample is left out too; check the distance")
-    comparing = settings.sample != "absorbing" and (settings.method == "cs" or settings.preset == "paper")
-    caveats = [_FOR_COMPARISON] if comparing else [_STOPPED] if stopped else []
-    sentences = caveats + ([f"Untrusted in part: {'; '.join(reasons)}."] if reasons else [])
-    sentences = sentences or ["Trusted: the whole map fits the hologram."]
-    sentences += _assumptions(estimate, settings, rings)
-    trusted = seen.canvas.extend(torch.from_numpy(~doubted).to(seen.device).float()) > 0
-    return Judgement(trusted, " ".join(sentences), not caveats)
-
-
-def _only_noise(seen: Observation) -> bool:
-    """Whether a noisy frame varies no more from place to place than its noise accounts for."""
-    if not seen.is_noisy:
-        return False
-    variance = 1 / seen.weights.mean((2, 3), keepdim=True)
-    smooth = blur(seen.planes, 1.5)
-    activity = blur((smooth - blur(smooth, 12)).square() / variance, 5)[..., 4:-4, 4:-4]
-    activity *= 4 * math.pi * 1.5**2  # Noise alone now gives 1.
-    return float(activity.mean((0, 1)).max()) < 4
+    survey = survey if fitted is estimate else Survey(fitted)
+    errors = thickness_errors(survey)
+    moved = survey.crop(estimate.phase) - survey.phase  # by a network that went on from the fitted map
+    errors = replace(
+        errors, local=torch.hypot(errors.local, moved), measured=torch.hypot(errors.measured, moved)
+    )
+    flags, sample = list(thickness_flags(survey, errors)), as_array(1 - survey.substrate)
+    failed = np.any([flag.pixels for flag in flags if flag.misfit], 0)
+    if (failed * sample).sum() > _COMMON * sample.sum():
+        flags.append(
+            Flag(np.ones_like(failed), "is left out with it; check the distance and the calibration")
+        )
+    doubted, reasons = _tallied(flags, part)
+    trusted = torch.from_numpy(~doubted).to(seen.device)
+    weight = survey.phase.square().clamp_max(1) + 1e-3
+    suspect = float((survey.misfit * weight).sum() / weight.sum()) > _SUSPECT_MISFIT
+    verdict = " ".join([_headline(doubted[part], reasons), *_assumptions(survey, trusted)])
+    return Judgement(verdict, trusted, field_trusted, errors=errors, suspect=suspect)
 
 
-def _all_doubts(estimate: Estimate) -> dict[str, Mask]:
-    merged: dict[str, Mask] = {}
-    for pixels, reason in (*doubts(estimate), *(doubts(estimate.start) if estimate.start else ())):
-        merged[reason] = pixels | merged.get(reason, False)
-    return merged
+def _tallied(flags: list[Flag], part: tuple[slice, slice]) -> tuple[Mask, list[str]]:
+    """Return all that is flagged, and each reason with the share of the `part` that it adds."""
+    flagged, reasons = np.zeros_like(flags[0].pixels), []
+    for pixels, reason, _ in flags:
+        if share := float((pixels & ~flagged)[part].mean()):
+            reasons.append(f"{'under 1' if share < 0.01 else math.ceil(100 * share - 1e-6)}% {reason}")
+        flagged |= pixels
+    return flagged, reasons
 
 
-def _percent(share: float) -> str:
-    return "under 1%" if share < 0.01 else f"{math.ceil(100 * share)}%"
+def _headline(doubted: Mask, reasons: list[str]) -> str:
+    if not reasons:
+        return "Trusted: the whole map holds within its uncertainty."
+    return f"Untrusted{'' if doubted.all() else ' in part'}: {'; '.join(reasons)}."
 
 
-def _assumptions(estimate: Estimate, settings: Settings, rings: Focus) -> list[str]:
-    seen, sentences = estimate.model.observation, []
-    if settings.sample != "absorbing":
+def _assumptions(survey: Survey, trusted: Tensor) -> list[str]:
+    """Return what the trusted numbers are counted from."""
+    seen, sentences = survey.seen, []
+    if not bool(trusted.any()):
+        return []
+    if bool((survey.crop(survey.edges.cuts.any(0)) & trusted).any()):
         lowest, highest = (round(value_m * 1e9) for value_m in seen.rig.step_range_m)
-        sentences.append(f"Sheer steps are taken to lie between {lowest} and {highest} nm.")
-        if estimate.free_modulus:
-            sentences.append("Absorption was fitted freely, so wide, smooth objects may read too thin.")
-    if error := float(estimate.bench.placement[0, 0]):
-        sentences.append(f"The distance was refined to {seen.distances_m[0] * (1 + error) * 1e3:.4g} mm.")
-    elif not rings.sharp:
-        sentences.append("The sample is too smooth to check the distance.")
-    if seen.rig.bayer_pattern and len(seen.wavenumbers) == 2 and seen.rig.crosstalk is None:
-        sentences.append("The crosstalk is not calibrated.")
+        sentences.append(f"Step edges are taken to lie between {lowest} and {highest} nm.")
+    if not bool(survey.substrate.any()):
+        sentences.append("No bare substrate is in view, so zero is the thinnest place.")
+    if abs((distance_m := survey.model.distances_m[0]) / seen.distances_m[0] - 1) > 0.01:
+        sentences.append(f"The distance was refined to {distance_m * 1e3:.4g} mm.")
     return sentences

@@ -11,22 +11,24 @@ from scipy.sparse.csgraph import connected_components
 from skimage.segmentation import watershed
 
 Mask = NDArray[np.bool_]
-_GROUND_RAD = 0.2
+_SUBSTRATE_RAD = 0.2
 _SHALLOW = 0.8  # of the higher summit
-_SMALLEST_PX = 10  # The least distance between two objects' summits.
 
 
 @dataclass(frozen=True, eq=False)
 class Objects:
     numbers: NDArray[np.int32]
-    """From 1, with 0 for the ground. Objects that touch are parted along the valleys between them."""
+    """From 1, with 0 for the substrate. Objects that touch are parted along the valleys between them."""
     areas: NDArray[np.intp]
 
     @classmethod
-    def of(cls, relief: NDArray[np.float32], smooth: NDArray[np.float32]) -> "Objects":
-        """`relief` is the size of the phase, and `smooth` that with its texture blurred away."""
-        raised = relief > _GROUND_RAD
-        summits = raised & (smooth == ndimage.maximum_filter(smooth, 2 * _SMALLEST_PX + 1))
+    def of(cls, relief: NDArray[np.float32], smooth: NDArray[np.float32], apart_px: float) -> "Objects":
+        """`relief` is the size of the phase, and `smooth` that with its texture blurred away.
+
+        The summits of two objects lie at least `apart_px` apart.
+        """
+        raised = relief > _SUBSTRATE_RAD
+        summits = raised & (smooth == ndimage.maximum_filter(smooth, 2 * round(apart_px) + 1))
         numbers = watershed(-smooth, ndimage.label(summits)[0], mask=raised)
         rest, _ = ndimage.label(raised & (numbers == 0))
         numbers = np.where(rest > 0, rest + numbers.max(), numbers).astype(np.int32)
@@ -53,7 +55,7 @@ class Objects:
         return found
 
     def whole(self, chosen: Mask) -> Mask:
-        """Mark the pixels of the chosen objects, never the ground."""
+        """Mark the pixels of the chosen objects, never the substrate."""
         marked: Mask = chosen[self.numbers] & (self.numbers > 0)
         return marked
 

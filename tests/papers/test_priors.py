@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 
 from recon.errors import DuoHoloError, InputError
 from recon.methods import reconstruct, solve
-from recon.model.propagate import Canvas
+from recon.model.grid.propagate import Canvas
 from recon.settings import Settings
 from recon.solvers.paddh.priors.prior import Prior, load_prior
 from recon.solvers.paddh.priors.tiles import Tiling

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from scipy import optimize
 
 from recon.compute import planes, waves
-from recon.model import filters
-from recon.model.polynomials import Polynomials
-from recon.solvers.estimate import finish
+from recon.model.grid import filters
+from recon.model.grid.polynomials import Polynomials
 from recon.solvers.labels import semi_global
 from recon.solvers.lbfgs import Lbfgs
+from recon.solvers.steps import finish
 
 ROUTINES = {
     "fft2": lambda field, real: waves.fft2(field) / 30,

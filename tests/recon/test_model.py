@@ -5,21 +5,21 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from recon.model.alignment.arm import possible_benches
+from recon.model.bench import Bench
 from scipy import signal
 
 from recon.capture import Capture, Frame
 from recon.compute.waves import phasor
 from recon.errors import InputError
-from recon.model.alignment.arm import possible_benches
 from recon.model.alignment.peaks import peaks
-from recon.model.bench import Bench
 from recon.model.camera.mosaic import clipped
-from recon.model.excerpt import busiest_part
-from recon.model.filters import decimate
-from recon.model.forward import ForwardModel
+from recon.model.crop import busiest_part
+from recon.model.grid.filters import decimate
+from recon.model.grid.propagate import Canvas, propagate, transfer_function
+from recon.model.instrument.microscope import Microscope
 from recon.model.losses import robust_loss
 from recon.model.observation import observe
-from recon.model.propagate import Canvas, propagate, transfer_function
 from recon.preview import Preview
 from recon.rig import BAYER_PATTERNS, Rig, beat_wavelength_m
 from recon.settings import Region
@@ -54,7 +54,7 @@ def test_the_true_sample_explains_its_raw_frame_to_the_noise(geometry, shape):
     bench = Bench.ideal(seen)
     bench.arm_rad[..., 0] = torch.tensor(GEOMETRIES[geometry].get("reference_phase_rad", 0.0))
     phase = seen.canvas.extend(torch.tensor(truth_nm * 2 * np.pi / 647, dtype=torch.float32))
-    errors = ForwardModel(seen, bench).predict(phasor(phase * seen.wavenumbers)) - seen.values
+    errors = Microscope(seen, bench).predict(phasor(phase * seen.wavenumbers)) - seen.values
     assert 0.6 < float((errors.square() * seen.weights).mean()) < 1.6
 
 
@@ -64,7 +64,7 @@ def test_the_gradient_is_the_slope_of_the_loss(part):
     noise = torch.Generator().manual_seed(1)
     bench = Bench(*(0.01 * torch.randn(p.shape, generator=noise) for p in Bench.ideal(seen)))
     fields = 1 + 0.2 * torch.randn(2, *seen.canvas.shape, dtype=torch.complex64, generator=noise)
-    model, loss = ForwardModel(seen, bench), robust_loss(seen.values, torch.ones_like(seen.values))
+    model, loss = Microscope(seen, bench), robust_loss(seen.values, torch.ones_like(seen.values))
     gradient = model.gradient(fields, loss, Bench._fields)
     slope = gradient.fields if part == "fields" else gradient.bench[part]
     move = slope / slope.norm() * (0.1 if part == "fields" else 2e-3)
@@ -150,8 +150,8 @@ def test_the_busiest_part_holds_the_sample_and_sees_the_same_arm():
     [[top, left]] = (seen.planes[0, 0] == part.planes[0, 0, 56, 56]).nonzero() - 56
     assert top < 115 < 165 < top + 112
     assert left < 205 < 255 < left + 112
-    whole = ForwardModel(seen, bench).arm[..., top : top + 112, left : left + 112]
-    torch.testing.assert_close(ForwardModel(part, local).arm, whole, atol=1e-3, rtol=0)
+    whole = Microscope(seen, bench).arm[..., top : top + 112, left : left + 112]
+    torch.testing.assert_close(Microscope(part, local).arm, whole, atol=1e-3, rtol=0)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)

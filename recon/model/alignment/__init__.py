@@ -1,1 +1,1 @@
-"""What a hologram shows of how the bench stood: its distance, its shift and the phase of the arm."""
+"""What a hologram shows of the instrument before any fit: distance, shift, power and the reference arm."""

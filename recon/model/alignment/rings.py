@@ -13,8 +13,8 @@ from scipy import ndimage
 
 from recon.compute.waves import squared_modulus
 from recon.model.alignment.peaks import peaks
+from recon.model.grid.propagate import axial_per_m
 from recon.model.observation import Observation
-from recon.model.propagate import axial_per_m
 
 _BINS_PER_RING = 16
 _ROOT = 0.35

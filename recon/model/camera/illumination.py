@@ -1,18 +1,16 @@
-"""The level of the sample-free ground, estimated from a hologram itself."""
-
-import math
+"""The light on the bare substrate, estimated from a hologram itself."""
 
 import torch
 from torch import Tensor
 
-from recon.model.filters import block_mean, blur, resize
-from recon.model.polynomials import Polynomials
+from recon.model.grid.filters import block_mean, resize
+from recon.model.grid.polynomials import legendre, orders, single_terms
 
 
-def ground_cells(plane: Tensor) -> tuple[Tensor, Tensor]:
-    """Return a plane's means over some 48 × 48 cells, and how likely each is bare ground.
+def fringe_free_cells(plane: Tensor) -> tuple[Tensor, Tensor]:
+    """Return a plane's means over some 48 × 48 cells, and how likely each is bare substrate.
 
-    Ground is free of fringes, so a cell counts for less the more it varies beyond the calmest quarter.
+    Substrate is free of fringes, so a cell counts for less the more it varies beyond the quietest quarter.
     """
     factor = max(2, min(min(plane.shape) // 8, max(plane.shape) // 48))
     mean = block_mean(plane, factor, False)
@@ -23,29 +21,29 @@ def ground_cells(plane: Tensor) -> tuple[Tensor, Tensor]:
     return mean, 1 / (1 + (variance / (2 * variance.quantile(0.25))) ** 2)
 
 
-def ground_level(plane: Tensor, degree: int) -> Tensor:
-    """Fit a polynomial to the logarithm of a (y, x) plane's calm cells, ignoring those that stand out."""
-    mean, calm = ground_cells(plane)
-    level = mean.clamp_min(1e-3 * mean.max()).log().flatten()
-    basis = Polynomials((mean.shape[0], mean.shape[1]), degree, plane.device).basis().flatten(1)
-    calm = calm.flatten() * (mean / mean.max()).flatten().clamp_min(0) ** 2
+def substrate_light(plane: Tensor, degree: int) -> Tensor:
+    """Return the smooth light that a (y, x) plane shows in its fringe-free cells."""
+    mean, quiet = fringe_free_cells(plane)
+    lit = (mean / mean.max()).clamp_min(1e-3)
+    return robust_surface(lit.log(), quiet * lit**2, degree, plane).exp_().mul_(mean.max())
+
+
+def robust_surface(cells: Tensor, weights: Tensor, degree: int, like: Tensor) -> Tensor:
+    """Fit a polynomial to (y, x) cells, ignoring those that stand out; return it on the pixels of `like`."""
+    units = single_terms(orders(0, degree), degree, like.device)
+    basis = legendre((cells.shape[0], cells.shape[1]), degree, like.device).surface(units).flatten(1)
+    level, weights = cells.flatten(), weights.flatten()
     order = level.argsort()
-    fitted = level[order[torch.searchsorted(calm[order].cumsum(0), calm.sum() / 2)]]
-    ridge = 1e-4 * torch.eye(len(basis), device=plane.device)
+    fitted = level[order[torch.searchsorted(weights[order].cumsum(0), weights.sum() / 2)]]
+    ridge = 1e-4 * torch.eye(len(basis), device=like.device)
     ridge[0, 0] = 0
     for _ in range(8):
         error = level - fitted
-        spread = ((calm * error.abs()).sum() / calm.sum()).clamp_min(1e-4)
-        weight = calm / (1 + (error / (1.5 * spread)) ** 2) ** 2
+        spread = ((weights * error.abs()).sum() / weights.sum()).clamp_min(1e-4)
+        weight = weights / (1 + (error / (1.5 * spread)) ** 2) ** 2
         weighted = basis * weight / weight.sum()
         terms = torch.linalg.solve(weighted @ basis.T + ridge, weighted @ level)
         fitted = terms @ basis
-    return Polynomials((plane.shape[0], plane.shape[1]), degree, plane.device).surface(terms).exp_()
-
-
-def calm_ground(planes: Tensor, variance: Tensor, width_px: float, ripple: float) -> Tensor:
-    """Return 1 where the planes, blurred this wide, show only noise and this share of ripple."""
-    ground = torch.stack([ground_level(plane, 3) for plane in planes])
-    allowed = variance / (4 * math.pi * width_px**2) + (ripple * ground.clamp_min(1)) ** 2
-    activity = blur(blur(planes - ground, width_px) ** 2 / allowed, 2 * width_px).mean(0)
-    return 1 / (1 + (activity / 2.5) ** 4)
+    return legendre((like.shape[0], like.shape[1]), degree, like.device).surface(
+        torch.tensordot(terms, units, 1)
+    )

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from recon.capture import Capture, Pixels, is_rgb
 from recon.errors import InputError
-from recon.model.camera.illumination import ground_level
+from recon.model.camera.illumination import substrate_light
 from recon.model.camera.mosaic import clipped, colour_index
 from recon.model.camera.unmix import MosaicUnmixer, unmix_rgb
-from recon.model.filters import blur
+from recon.model.grid.filters import blur
 from recon.settings import Region
 
 _ILLUMINATION_DEGREE = 3
@@ -23,7 +23,7 @@ class Sensor:
 
     Values are (channel, y, x), and 1 where the object arm alone lights an empty field. A two-colour mosaic
     has one channel, in which value = Σ shares · intensity. Otherwise each wavelength is a channel.
-    With a reference arm and no flat, they are 1 on the sample-free ground instead.
+    With a reference arm and no flat, they are 1 on the bare substrate instead.
     """
 
     def __init__(self, capture: Capture, region: Region, device: torch.device) -> None:
@@ -46,7 +46,9 @@ class Sensor:
             what = "hologram" if empty is None else "flat or background"
             raise InputError(f"The {what} holds no light above the dark level at one of the wavelengths.")
         if empty is None:
-            beams = torch.stack([ground_level(plane, _ILLUMINATION_DEGREE) for plane in beams])
+            beams = torch.stack([substrate_light(plane, _ILLUMINATION_DEGREE) for plane in beams])
+        self.beams = beams
+        """(wavelength, y, x): each laser's light without a sample, in counts."""
         self.shares: Tensor | None = None
         self._unmixer: MosaicUnmixer | None = None
         if response is not None:

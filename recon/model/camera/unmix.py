@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from recon.model.filters import convolve
+from recon.model.grid.filters import convolve
 
 _CUBIC = (-1 / 16, 0, 9 / 16, 1, 9 / 16, 0, -1 / 16)  # fills in every second pixel
 

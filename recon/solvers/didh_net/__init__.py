@@ -6,13 +6,14 @@ from functools import cache
 import torch
 
 from recon.errors import InputError
+from recon.model.estimate import Estimate
 from recon.model.observation import Observation
 from recon.settings import Settings
 from recon.solvers.backprop import refocused
 from recon.solvers.didh_net import published, quick
 from recon.solvers.didh_net.decoder import Decoder
-from recon.solvers.estimate import Estimate, Step, Steps, staged
 from recon.solvers.networks.start import good_start, start_seconds
+from recon.solvers.steps import Step, Steps, staged
 from recon.solvers.timing import Problem, round_trip_seconds, seconds_for
 
 _STAGE = "Fitting the decoder"

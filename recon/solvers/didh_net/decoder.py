@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recon.model.propagate import Shape
+from recon.model.grid.propagate import Shape
 
 
 class Decoder(nn.Module):

@@ -6,12 +6,13 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from recon.model.filters import resize
+from recon.model.estimate import Estimate
+from recon.model.grid.filters import resize
 from recon.model.losses import robust_loss
 from recon.model.observation import Tolerance
 from recon.solvers.didh_net.decoder import Decoder
-from recon.solvers.estimate import Estimate, Work
 from recon.solvers.networks.scene import Scene
+from recon.solvers.steps import Work
 
 CHANNELS, LEAST_STEPS, MOST_STEPS = 32, 40, 160
 _DOUBLINGS = 4

@@ -1,10 +1,10 @@
 """The real maps that a network works on, and the fields that they stand for.
 
-| Sample                      | Maps, all zero on the ground                            |
+| Sample                      | Maps, all zero on the substrate                         |
 |-----------------------------|---------------------------------------------------------|
 | absorbing                   | each colour's amplitude − 1                             |
 | phase                       | the unwrapped phase of the longest wavelength           |
-| mixed                       | that phase, and each colour's amplitude − 1             |
+| mixed                       | that phase, and each colour's further amplitude − 1     |
 | mixed, one colour, from cs  | the field − 1, real and imaginary: dark parts lack a phase |
 """
 
@@ -15,20 +15,20 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recon.compute.waves import phasor
-from recon.model.filters import blur
-from recon.model.forward import Loss
+from recon.model.estimate import Estimate
+from recon.model.grid.filters import blur
+from recon.model.instrument.microscope import Loss
 from recon.model.observation import Observation
-from recon.solvers.estimate import Estimate
-from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
+from recon.model.specimen.edges import STEP_RAD, jumps
+from recon.model.specimen.transmission import transmission
 from recon.solvers.thickness import nearest_fringe
 
 _GRAIN_OF_NOISE = 0.76  # The share of white noise's power that a blur of one pixel removes.
 
 
 def _beside_jumps(phase: Tensor) -> Tensor:
-    """Return (y, x), True for the pixels that a sheer edge may run through."""
-    cut = (jumps(phase).abs() > SHEER_RAD).any(0, keepdim=True)
+    """Return (y, x), True for the pixels that a step edge may run through."""
+    cut = (jumps(phase).abs() > STEP_RAD).any(0, keepdim=True)
     return functional.max_pool2d(cut.float(), 3, 1, 1)[0] > 0
 
 
@@ -60,32 +60,21 @@ class Scene:
             return phase
         if not self.holds_phase:
             return torch.cat([fields.real - 1, fields.imag])
-        amplitude = fields.abs() - 1
+        amplitude = (fields / transmission(phase[0], self.start.model.terms)).abs() - 1
         return torch.cat([phase, amplitude * ~_beside_jumps(phase[0]) if self.searched else amplitude])
 
     @cached_property
-    def _per_radian(self) -> Tensor:
-        nominal = self.observation.wavenumbers
-        per_radian: Tensor = torch.where(
-            nominal > 1, nominal * self.start.details.get("dispersion", 1.0), nominal
-        )
-        return per_radian
-
-    @cached_property
     def _mixing(self) -> Tensor | float:
-        """What a sheer edge does to the pixels that it runs through; it is kept as the search found it."""
+        """What a step edge does to the pixels that it runs through; it is kept as the search found it."""
         if not self.searched:
             return 1.0
-        return torch.where(
-            _beside_jumps(self.start.phase),
-            self.start.fields * phasor(-self._per_radian * self.start.phase),
-            1,
-        )
+        unmixed = transmission(self.start.phase, self.start.model.terms)
+        return torch.where(_beside_jumps(self.start.phase), self.start.fields / unmixed, 1)
 
     def fields(self, maps: Tensor) -> Tensor:
         if self.holds_phase:
-            clear = phasor(self._per_radian * maps[0]) * self._mixing
-            return clear if len(maps) == 1 else clear * (1 + maps[1:])
+            tied = transmission(maps[0], self.start.model.terms) * self._mixing
+            return tied if len(maps) == 1 else tied * (1 + maps[1:])
         if self.sample == "absorbing":
             return torch.complex(1 + maps, torch.zeros_like(maps))
         return torch.complex(1 + maps[:1], maps[1:])

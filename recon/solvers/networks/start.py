@@ -4,13 +4,14 @@ from collections.abc import Generator
 
 import torch
 
+from recon.model.alignment.levels import fringe_free
+from recon.model.estimate import Estimate
 from recon.model.observation import Observation, Tolerance
 from recon.settings import Settings
 from recon.solvers import cs, joint
-from recon.solvers.estimate import Estimate, Step, staged
-from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.polish import POLISH
+from recon.solvers.joint.tuning import POLISH
 from recon.solvers.networks.scene import Scene
+from recon.solvers.steps import Step, staged
 from recon.solvers.timing import Problem
 
 _TOLERANCE = Tolerance(0.05)
@@ -25,13 +26,9 @@ def good_start(observation: Observation, settings: Settings, end: float) -> Gene
     """
     if settings.sample == "absorbing":
         return (yield from _absorbing(observation, end))
-    # A few steps on the sensor's own pixels find where in each pixel a sheer edge runs.
-    found = yield from joint.one_map(observation, settings, 0.8 * end, POLISH[:2])
-    # `joint` flags what a one-colour map fails to explain. A network would fit the failure away.
-    if isinstance(found, Sample) and (
-        len(observation.wavenumbers) == 2 or _misfit(found.estimate()) <= _WORST_FIT
-    ):
-        return Scene(found.estimate(), settings.sample, searched=True)
+    found = yield from joint.thickness_map(observation, settings, 0.8 * end, rounds=POLISH[:2])
+    if isinstance(found, Estimate):
+        return Scene(found, settings.sample, searched=True)
     return (yield from _sparse(observation, settings.sample, 0.8 * end, end))
 
 
@@ -53,7 +50,7 @@ def _misfit(estimate: Estimate) -> float:
     """Return the mean χ² of the pixels that show fringes."""
     seen = estimate.model.observation
     errors = ((estimate.predicted() - seen.values).square_() * seen.tolerant(_TOLERANCE)).mean((0, 1))
-    busy = 1.001 - seen.calm
+    busy = 1.001 - fringe_free(seen, seen.canvas.seen)
     return float((errors * busy).sum() / busy.sum())
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import torch
 from torch.nn import functional
 
+from recon.model.estimate import Estimate
 from recon.model.observation import Observation
 from recon.settings import Settings
 from recon.solvers.cs import first_estimate
-from recon.solvers.estimate import Estimate, Step, Steps, staged
 from recon.solvers.networks.scene import Scene
 from recon.solvers.networks.start import good_start, start_seconds
 from recon.solvers.paddh import published, quick
@@ -20,6 +20,7 @@ from recon.solvers.paddh.ensemble import Ensemble
 from recon.solvers.paddh.priors import download
 from recon.solvers.paddh.priors.prior import Prior, fastest_dtype, load_prior
 from recon.solvers.paddh.priors.tiles import tiles_across
+from recon.solvers.steps import Step, Steps, staged
 from recon.solvers.timing import Problem, round_trip_seconds, seconds_for
 
 _START_SHARE = 0.05

@@ -1,13 +1,12 @@
 """The mean and the spread of several seeds' answers, kept as running sums."""
 
-import math
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from recon.compute.waves import squared_modulus
-from recon.solvers.estimate import Estimate
+from recon.model.estimate import Estimate
 
 
 class Ensemble:
@@ -40,7 +39,7 @@ class Ensemble:
             ((squares - count * mean**2) / (count - 1)).clamp_min(0).sqrt()
             for squares, mean in zip(self._squares, means, strict=True)
         )
-        metres_per_rad = max(first.model.observation.rig.wavelengths_m) / (2 * math.pi)
+        metres_per_rad = first.model.observation.rig.metres_per_rad
         modulus = (squared_modulus(first.fields) + means[2]).clamp_min(0).sqrt()
         return replace(
             first,

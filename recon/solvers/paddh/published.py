@@ -8,12 +8,11 @@ import torch
 from torch import Tensor
 
 from recon.model.losses import amplitude_loss
-from recon.solvers.estimate import Work
 from recon.solvers.fields import noise_offset
 from recon.solvers.networks.scene import Scene
 from recon.solvers.paddh.priors.prior import Prior
 from recon.solvers.paddh.priors.tiles import Tiling
-from recon.solvers.thickness import range_rad
+from recon.solvers.steps import Work
 
 STEPS = 250
 RHO = 4.0
@@ -31,7 +30,7 @@ def _range(scene: Scene) -> tuple[Tensor, Tensor]:
     if scene.sample == "absorbing":
         return middle - 0.5, half / 2
     if scene.holds_phase:
-        lowest, highest = range_rad(scene.observation.rig)
+        lowest, highest = scene.observation.rig.step_range_rad
         middle[0], half[0] = (highest + lowest) / 2, (highest - lowest) / 2
     else:
         middle[0] = -1

@@ -14,11 +14,11 @@ from torch.nn import functional
 
 from recon.model.losses import robust_loss
 from recon.model.observation import Tolerance
-from recon.solvers.estimate import Work
 from recon.solvers.lbfgs import Lbfgs
 from recon.solvers.networks.scene import Scene
 from recon.solvers.paddh.priors.prior import Prior
 from recon.solvers.paddh.priors.tiles import Tiling
+from recon.solvers.steps import Work
 
 STEPS, AVERAGED_STEPS, CORRECTIONS = 12, 5, 6
 _FIRST_LEVEL, _LAST_LEVEL = 2.0, 1.25  # σ, over the noise that the hologram leaves in the maps

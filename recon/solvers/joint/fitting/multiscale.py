@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from recon.model.filters import block_mean, convolve, padded, resize
+from recon.model.grid.filters import block_mean, convolve, padded, resize
 
 # For a quadratic B-spline one pixel wide: its mean squared gradient and Laplacian, over its mean square.
 SPLINE_SLOPE, SPLINE_BEND = 3.6, 28.0
@@ -25,19 +25,26 @@ def _coarsened(maps: Tensor) -> Tensor:
 
 class Multiscale:
     def __init__(
-        self, data: Tensor, transfer: Callable[[int], float], value: Tensor, slope: Tensor, bend: Tensor
+        self,
+        data: Tensor,
+        shares: Callable[[int], tuple[float, ...]],
+        value: Tensor,
+        slope: Tensor,
+        bend: Tensor,
     ) -> None:
-        """The data's curvature along a bump is `data` times `transfer` of its width in pixels.
+        """The data's curvature along a bump is the sum of the `data` maps, times the `shares` of its width.
 
         The other three maps weigh a prior's squared value, gradient and Laplacian.
         """
         self._gains: list[Tensor] = []
-        weights, width = torch.stack(torch.broadcast_tensors(value, slope, bend, data)), 1
+        weights, width = torch.cat([torch.stack([value, slope, bend]), data]), 1
         while True:
             prior = (
                 weights[0] + weights[1] * (SPLINE_SLOPE / width**2) + weights[2] * (SPLINE_BEND / width**4)
             )
-            self._gains.append(1 / ((weights[3] * transfer(width) + prior + 1e-6) * width**2))
+            for plane, share in zip(weights[3:], shares(width), strict=True):
+                prior.add_(plane, alpha=share)
+            self._gains.append(1 / ((prior + 1e-6) * width**2))
             if any(n % 2 or n < 8 for n in weights.shape[-2:]) or width >= 64:
                 break
             weights, width = _coarsened(weights) / 4, width * 2

@@ -1,24 +1,18 @@
-"""The loss and priors of a sample as a function of one vector, with a preconditioner to match."""
+"""The loss and priors of a candidate as a function of one vector, with a preconditioner to match."""
 
-import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from torch import Tensor
 
-from recon.compute.waves import squared_modulus
-from recon.model.bench import BENCH_TERMS, Bench
-from recon.model.filters import blur
-from recon.model.forward import Loss
-from recon.solvers.joint.fitting.edges import Edges
-from recon.solvers.joint.fitting.multiscale import SPLINE_BEND, Islands, Multiscale
-from recon.solvers.joint.fitting.priors import Smoothness
-from recon.solvers.joint.fitting.sample import Sample, clear_fields, dispersion_rates, wavenumbers
-
-# One over the prior variance of the unknowns that are drawn towards zero.
-_PRECISION = {"stain": 0.2**-2, "dispersion": 0.01**-2}
-_LIGHT = ("arm_rad", "power")
+from recon.model.instrument.microscope import Loss
+from recon.model.observation import Tolerance
+from recon.model.specimen.edges import Edges
+from recon.model.specimen.transmission import transmission_gradient
+from recon.solvers.joint import tuning
+from recon.solvers.joint.candidate import Candidate
+from recon.solvers.joint.fitting.curvature import Curvature
+from recon.solvers.joint.fitting.priors import Prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,189 +20,74 @@ class Problem:
     loss: Loss
     weights: Tensor
     """Those of the loss, from which the step sizes follow."""
-    priors: dict[str, Smoothness]
-    """For `phase`, `absorption` or both: the maps that are free."""
+    tolerance: Tolerance
+    prior: Prior
     edges: Edges
-    free: tuple[str, ...] = ()
-    """Any of `stain`, `dispersion` and the parts of the bench."""
-    positive: float = 0.0
-    """The weight of a penalty on negative phase."""
     finest: int = 0
+    """The finest level of the preconditioner that moves."""
+    free: tuple[str, ...] = ()
+    """The parts of the model that are fitted along with the map."""
     movable: Tensor | None = None
-    """Confines the changes of the maps."""
+    """Confines the changes of the map."""
 
 
 class Objective:
-    def __init__(self, sample: Sample, problem: Problem) -> None:
-        self._sample, self._problem = sample, problem
-        self._bench_parts = tuple(name for name in problem.free if name in Bench._fields)
-        fields = sample.unmixed()
-        self._precision: dict[str, float | Tensor] = {**_PRECISION, "shares": problem.edges.precision}
-        start = {
-            "shares": problem.edges.shares_like(fields, fields if sample.mixed is None else sample.mixed)
-        }
-        for name in (*problem.priors, *problem.free):
-            start[name] = getattr(sample.bench if name in self._bench_parts else sample, name)
-        self._shapes = {name: value.shape for name, value in start.items()}
-        self.start = self._packed(start)
-        self._levels, self._gains, self._islands = _step_sizes(sample, problem, fields)
-        self._light = _light_steps(sample, problem, fields) if set(_LIGHT) & set(problem.free) else None
+    """The vector holds the map, the share of the far side in each edge pixel, and the parameters."""
 
-    def _packed(self, parts: dict[str, Tensor]) -> Tensor:
-        return torch.cat([parts[name].flatten() for name in self._shapes])
+    def __init__(self, candidate: Candidate, problem: Problem) -> None:
+        self._candidate, self._problem = candidate, problem
+        parameters, fields, edges = candidate.model.parameters, candidate.unmixed(), problem.edges
+        self._free_terms, self._share_precision = parameters.terms_of(problem.free), edges.precision
+        shares = edges.shares_like(fields, fields if candidate.mixed is None else candidate.mixed)
+        parts = candidate.phase.flatten(), shares, parameters.deviations
+        self.start, self._sizes = torch.cat(parts), [len(part) for part in parts]
+        curvature = Curvature(candidate, problem.weights, problem.tolerance)
+        self._levels, self._islands = curvature.map_steps(problem.prior, edges)
+        self._share_steps = curvature.share_steps(edges)
+        self.first = self(self.start)
+        moving = parameters.chosen(problem.free) * ~parameters.blocked(self.first[1].split(self._sizes)[2])
+        self._parameter_steps = curvature.parameter_steps(moving)
 
-    def _unpacked(self, vector: Tensor) -> dict[str, Tensor]:
-        pieces = vector.split([shape.numel() for shape in self._shapes.values()])
-        return {
-            name: piece.view(shape) for (name, shape), piece in zip(self._shapes.items(), pieces, strict=True)
-        }
+    def _unpacked(self, vector: Tensor) -> tuple[Candidate, Tensor]:
+        phase, shares, deviations = vector.split(self._sizes)
+        old = self._candidate
+        deviations = old.model.parameters.bounded(deviations)
+        model = old.model.with_deviations(deviations, self._free_terms) if self._free_terms else old.model
+        return replace(old, model=model, phase=phase.view_as(old.phase), mixed=None), shares
 
-    def _filled(self, parts: dict[str, Tensor]) -> Sample:
-        old = self._sample
-        own: dict[str, Any] = {name: part for name, part in parts.items() if hasattr(old, name)}
-        bench = old.bench._replace(**{name: parts[name] for name in self._bench_parts})
-        return replace(old, model=old.model.at(bench), mixed=None, **own)
-
-    def sample(self, vector: Tensor) -> Sample:
-        parts = self._unpacked(vector)
-        sample = self._filled(parts)
-        return replace(sample, mixed=self._problem.edges.mix(sample.unmixed(), parts["shares"]))
+    def candidate(self, vector: Tensor) -> Candidate:
+        candidate, shares = self._unpacked(vector)
+        return replace(candidate, mixed=self._problem.edges.mix(candidate.unmixed(), shares))
 
     def __call__(self, vector: Tensor) -> tuple[Tensor, Tensor]:
-        parts, problem = self._unpacked(vector), self._problem
-        sample = self._filled(parts)
-        per_radian = wavenumbers(sample.observation, sample.dispersion)
-        clear = clear_fields(sample.phase, per_radian, sample.stain)
-        kept = None if sample.absorption is None else 1 - sample.absorption
-        fields = clear if kept is None else clear * kept
-        mixed = problem.edges.mix(fields, parts["shares"])
-        value, by_fields, by = sample.model.gradient(mixed, problem.loss, self._bench_parts)
-        by["shares"] = problem.edges.unmix_gradient(by_fields, fields, parts["shares"])
-        for name, prior in problem.priors.items():
-            by[name] = prior.gradient(parts[name])
-            value += by[name].flatten() @ parts[name].flatten() / 2
-
-        turned = by_fields.mul_(clear.conj_physical())
-        if "absorption" in by:
-            by["absorption"] -= turned.real
-        if "phase" in by:
-            by_phase, phase = by["phase"].flatten(), sample.phase.flatten()
-            by_delay = (turned.imag.contiguous() if kept is None else turned.imag * kept).flatten(1)
-            by_phase.addmv_(by_delay.T, per_radian.flatten())
-            if "dispersion" in parts:
-                by["dispersion"] = dispersion_rates(sample.observation).flatten() @ (by_delay @ phase)
-            if sample.stain is not None:
-                by_modulus = (turned.real.contiguous() if kept is None else turned.real * kept).flatten(1)
-                by_phase.addmv_(by_modulus.T, -sample.stain)
-                by["stain"] = -(by_modulus @ phase)
-            if problem.positive:
-                below = phase.clamp_max(0)
-                value += problem.positive / 2 * (below @ below)
-                by_phase.add_(below, alpha=problem.positive)
-        for name, precision in self._precision.items():
-            if name in parts:
-                value += (precision * parts[name].square()).sum() / 2
-                by[name] = by[name] + precision * parts[name]
-        return value, self._packed(by)
+        (candidate, shares), problem = self._unpacked(vector), self._problem
+        model, phase, fields = candidate.model, candidate.phase, candidate.unmixed()
+        value, by_fields, by_terms = model.gradient(
+            problem.edges.mix(fields, shares), problem.loss, self._free_terms
+        )
+        by_shares = problem.edges.unmix_gradient(by_fields, fields, shares)
+        if candidate.patches:
+            by_fields *= 1 - candidate.patches.where
+        by_phase, by_specimen = transmission_gradient(by_fields, fields, phase, model.terms)
+        penalty, pull = problem.prior(phase)
+        by_phase += pull
+        held, deviations = self._share_precision * shares, model.parameters.deviations
+        value += penalty + (held @ shares + tuning.OVERCOUNT * deviations @ deviations) / 2
+        by_parameters = tuning.OVERCOUNT * deviations
+        if self._free_terms:
+            by_parameters = by_parameters + model.parameters.gradient(by_terms | by_specimen)
+            by_parameters *= vector[-len(deviations) :] == deviations
+        return value, torch.cat([by_phase.flatten(), by_shares + held, by_parameters])
 
     def precondition(self, gradient: Tensor) -> Tensor:
-        parts, movable, finest = self._unpacked(gradient), self._problem.movable, self._problem.finest
-        if self._light is not None:
-            zeros = torch.zeros_like(self._sample.bench.power)
-            both = torch.cat([parts.get(name, zeros) for name in _LIGHT], -1)
-            moves = dict(zip(_LIGHT, (self._light @ both[..., None])[..., 0].chunk(2, -1), strict=True))
-            parts |= {name: moves[name] for name in _LIGHT if name in parts}
-        for name, part in parts.items():
-            if name in self._gains:
-                parts[name] = part * self._gains[name]
-            elif name in _LIGHT:
-                continue
-            elif movable is None:
-                parts[name] = self._levels[name](part, finest)
-            else:
-                parts[name] = self._levels[name](part * movable, finest).mul_(movable)
-        if self._islands and movable is None:
-            self._islands.add_moves(parts["phase"], self._unpacked(gradient)["phase"])
-        return self._packed(parts)
-
-
-def _step_sizes(
-    sample: Sample, problem: Problem, fields: Tensor
-) -> tuple[dict[str, Multiscale], dict[str, Tensor], Islands | None]:
-    """Estimate one over the loss's curvature along each unknown, from the weak-object transfer function."""
-    seen, model, canvas = sample.observation, sample.model, sample.model.canvas
-    each_frame = seen.per_wavelength(problem.weights) * model.power.square()
-    weights, k2 = each_frame.sum(0), seen.wavenumbers**2
-    waves = 1 if model.arm is None else 2
-    spread = canvas.extend(weights) * (0.2 + 0.8 * canvas.embed(torch.ones_like(weights[0])))
-
-    def diffracted(width: int) -> float:
-        """Return 4·sin²χ, averaged over a bump this wide."""
-        chi_squared = (seen.fresnel_px**2 / (4 * math.pi)) ** 2 * SPLINE_BEND / width**4
-        return 4 * chi_squared / (1 + 2 * chi_squared)
-
-    levels, islands = {}, None
-    if prior := problem.priors.get("phase"):
-        direct = (
-            torch.zeros_like(spread)
-            if sample.stain is None
-            else 4 * sample.stain[:, None, None] ** 2 + 0 * spread
+        by_phase, by_shares, by_parameters = gradient.split(self._sizes)
+        by_phase, movable = by_phase.view_as(self._candidate.phase), self._problem.movable
+        if movable is not None:
+            moves = self._levels(by_phase * movable, self._problem.finest).mul_(movable)
+        else:
+            moves = self._levels(by_phase, self._problem.finest)
+            if self._islands:
+                self._islands.add_moves(moves, by_phase)
+        return torch.cat(
+            [moves.flatten(), by_shares * self._share_steps, self._parameter_steps @ by_parameters]
         )
-        if model.arm is not None:
-            direct += k2 * (4 * blur((fields.conj() * canvas.extend(model.arm[0])).imag.square(), 4) + 0.1)
-        value = prior.value + 0.2 * problem.positive + (canvas.embed(weights) * direct).sum(0)
-        levels["phase"] = Multiscale(waves * (spread * k2).sum(0), diffracted, value, prior.slope, prior.bend)
-        if len(problem.edges.pixels):
-            # Edge pixels and slopes take up most of what a plateau's rim would otherwise resist.
-            rim = problem.edges.cuts.sum(0) * (seen.fresnel_px * waves / 25) * (spread * k2).sum(0)
-            islands = Islands(*problem.edges.islands(), value + blur(rim, 1))
-    if prior := problem.priors.get("absorption"):
-        levels["absorption"] = Multiscale(
-            waves * spread, lambda width: 4 - diffracted(width), prior.value, prior.slope, prior.bend
-        )
-
-    depth = (canvas.crop(sample.phase).square() * weights).sum((1, 2))
-    passed = min(1, 3 * seen.pupil_per_px**2)
-    curvature = {
-        "shares": 2
-        * waves
-        * passed
-        * weights.mean()
-        * squared_modulus(problem.edges.contrast(fields)).sum(0),
-        "stain": 4 * waves * depth,
-        "dispersion": depth.mean() * (0.2 if model.arm is None else 1.5),
-    }
-    gains = {
-        name: 1 / (value + _PRECISION.get(name, problem.edges.precision)) for name, value in curvature.items()
-    }
-    if "placement" in problem.free:
-        gains["placement"] = 1 / (
-            model.placement_curvature(fields) * each_frame.mean((1, 2, 3))[:, None] * waves
-        )
-        # The first frame defines the sideways position, and its distance stands until it is shown to be off.
-        gains["placement"][0, 1 if sample.refocused else 0 :] = 0
-    return levels, gains, islands
-
-
-def _light_steps(sample: Sample, problem: Problem, fields: Tensor) -> Tensor:
-    """Return the inverse Gauss-Newton Hessian of the arm's and the power's terms, for each frame and colour.
-
-    They are taken together because on the ground either can make up for the other.
-    """
-    seen, model = sample.observation, sample.model
-    few = (..., slice(None, None, 4), slice(None, None, 4))
-    total = model.at_sensor(fields)[few]
-    by_arm = torch.zeros_like(total.real) if model.arm is None else 2 * (total * model.arm[few].conj()).imag
-    rates = torch.stack([by_arm, squared_modulus(total)], 2) * model.power[few][:, :, None]
-    rates = (rates[:, :, :, None] * model.polynomials.basis(4)).flatten(2, 3).flatten(3)
-    free = torch.tensor([name in problem.free for name in _LIGHT], device=seen.device).repeat_interleave(
-        BENCH_TERMS
-    )
-    if seen.has_flat:
-        free[BENCH_TERMS + 1 :] = False
-    rates *= free[:, None]
-    weights = 16 * seen.per_wavelength(problem.weights)[few].flatten(2)[:, :, None]
-    hessian = (rates * weights) @ rates.mT
-    damping = 1e-3 * weights.sum(3, keepdim=True) + 1
-    steps: Tensor = (hessian + damping * torch.eye(len(free), device=seen.device)).inverse()
-    return steps * free

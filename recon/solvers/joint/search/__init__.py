@@ -1,64 +1,74 @@
-"""Finding the right fringe: several starts, chosen and repaired object by object."""
+"""Finding the right fringe order: several starts, fused and repaired object by object."""
 
-from collections.abc import Generator
-from dataclasses import replace
+from typing import NamedTuple
 
-from recon.model.alignment.rings import ring_focus
-from recon.model.forward import ForwardModel
-from recon.model.observation import Observation
-from recon.settings import Settings
-from recon.solvers.estimate import Step, staged
-from recon.solvers.joint.fitting.descent import CLOSE_TOLERANCE
-from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.bench import choose_bench
-from recon.solvers.joint.search.misfit import fuse, unexplained_share
-from recon.solvers.joint.search.repair import SUSPECT, repair
-from recon.solvers.joint.search.starts import best_starts
+from torch import Tensor
 
-# The rings correct a distance that is off by more than their own error, but not one that is plainly another.
-_LEAST_ERROR, _MOST_ERROR = 0.013, 0.1
-
-
-def coarse(fine: Observation) -> Observation:
-    """The search runs on pixels twice as wide wherever those still hold the main fringes."""
-    holds = fine.pupil_per_px <= 0.36 or fine.fresnel_px >= 8
-    return fine.binned(2 if holds and fine.binning < 4 and min(fine.canvas.seen) >= 64 else 1)
+from recon.solvers.joint import tuning
+from recon.solvers.joint.candidate import Candidate
+from recon.solvers.joint.fitting.descent import descend
+from recon.solvers.joint.fitting.levelling import levelled_on_substrate
+from recon.solvers.joint.freedom import Freedom
+from recon.solvers.joint.search.fusion import (
+    best_of,
+    contested,
+    fuse,
+    price,
+    total_cost,
+    unexplained,
+    unexplained_share,
+)
+from recon.solvers.joint.search.repair import repair
+from recon.solvers.joint.search.starts import all_starts, next_order, stepped_starts
+from recon.solvers.steps import Work
 
 
-def empty_bench(
-    seen: Observation, fine: Observation, settings: Settings, share: float
-) -> Generator[Step, None, Sample]:
-    """Return no sample yet, on a bench whose arm and distance have been found.
-
-    `share` is the part of the whole solve that the search takes.
-    """
-    rings = ring_focus(fine)
-    error = rings.distance_m / fine.distances_m[0] - 1
-    refocused = rings.sharp and _LEAST_ERROR < abs(error) < _MOST_ERROR
-    if len(seen.wavenumbers) == 1 and rings.allows(0.05):
-        refocused = False  # Beads give such rings, and with one colour no fit would undo a wrong correction.
-    # With an arm and no flat, a stain could stand in for a wrong phase of the arm.
-    stained = settings.sample != "phase" and (seen.has_flat or not seen.rig.has_arm)
-    empty = replace(Sample.blank(ForwardModel(seen), stained), refocused=refocused)
-    work = choose_bench(empty, error * refocused)
-    bench = yield from staged(work, "Finding the reference phase", 0, 0.15 * share, 220)
-    return empty.with_bench(bench)
+class Found(NamedTuple):
+    best: Candidate
+    freedom: Freedom
+    contested: Tensor
+    """Where a rival on another fringe order was not ruled out."""
 
 
-def find_sample(empty: Sample, settings: Settings, share: float) -> Generator[Step, None, Sample]:
-    started = 0.55 * share
-    sample, sheer = yield from staged(best_starts(empty), "Trying several starts", 0.15 * share, started, 340)
-    if empty.refocused and not sample.has_plateaus():
-        # A rounded object's rings mislead, and its thickness would silently make up for the wrong distance.
-        placement = empty.bench.placement.clone()
-        placement[:, 0] = 0
-        empty = replace(empty.with_bench(empty.bench._replace(placement=placement)), refocused=False)
-        sample, sheer = yield from staged(
-            best_starts(empty), "Trying the stated distance", started, started, 1
+def search(blanks: list[Candidate], freedom: Freedom) -> Work[Found | None]:
+    """Search with each guess at the instrument, and keep the best. Return None for an absorber."""
+    outcomes = []
+    for blank in blanks:
+        found = yield from _search(blank, freedom)
+        if (
+            found and found.best.absorbs_outright
+        ):  # Extinction at its bound mimics a small particle, not a stain.
+            found = yield from _search(blank, freedom.clear())
+        if not found:
+            return None
+        outcomes.append(found)
+    first, *others = sorted(
+        outcomes, key=lambda found: total_cost(found.best, tuning.CLOSE) * price(found.best)
+    )
+    for other in others:
+        first = first._replace(
+            contested=first.contested | contested(first.best, [other.best], tuning.CLOSE, True)
         )
-    # With one colour, a misfit everywhere is absorption, which no other fringe mends.
-    may_absorb = len(empty.observation.wavenumbers) == 1 and settings.sample == "mixed"
-    if not (may_absorb and unexplained_share(sample, CLOSE_TOLERANCE) > 0.3):
-        stage = "Repairing what does not fit"
-        sample = yield from staged(repair(sample), stage, started, share, 800, sample.estimate)
-    return fuse(sample, sheer, None, SUSPECT)[0] if sheer else sample
+    return first
+
+
+def _search(blank: Candidate, freedom: Freedom) -> Work[Found | None]:
+    if not (rivals := (yield from all_starts(blank, freedom))):
+        return None
+    best = best_of(rivals)
+    best = yield from descend(best, [tuning.FUSED], freedom.optics)
+    if bool(unexplained(best).any()):
+        rivals += yield from stepped_starts(best, freedom)
+        best = best_of([best, *rivals[-2:]])
+    for other in (yield from next_order(best, freedom)):
+        best, rivals = fuse(best, other)[0], [*rivals, other, best]
+    doubted = contested(best, rivals)
+    if unexplained_share(best) < tuning.MOSTLY:  # No other order mends a misfit that is everywhere.
+        best = yield from repair(best)
+    return Found((yield from levelled(best, freedom)), freedom, doubted)
+
+
+def levelled(best: Candidate, freedom: Freedom) -> Work[Candidate]:
+    if not (best.observation.rig.has_arm or best.has_edges or bool(best.bare.any())):
+        best = levelled_on_substrate(best)
+    return (yield from descend(best, tuning.LEVELLING, freedom.exact))

@@ -1,63 +1,97 @@
-"""Every kind of start, merged into the best sample that they hold between them."""
+"""Every kind of start, each settled on the hologram."""
 
-from recon.solvers.estimate import Work
-from recon.solvers.fields import FieldSettings, fit_fields
-from recon.solvers.joint.fitting.descent import Round, descend
-from recon.solvers.joint.fitting.edges import SHEER_RAD, jumps
-from recon.solvers.joint.fitting.sample import Sample
-from recon.solvers.joint.search.bench import reconsider_signs
-from recon.solvers.joint.search.misfit import fuse, local_misfit, total_cost, unexplained
-from recon.solvers.joint.search.repair import SETTLING, SUSPECT, settle
-from recon.solvers.joint.search.sheer import plateau_start
-from recon.solvers.joint.search.smooth import smooth_start, unfolded_start
-from recon.solvers.thickness import with_thickness
+from dataclasses import replace
 
-_USUAL_DISPERSION = (0.0, 0.04)
-_HANDICAP = 8.0
-_SHEER_FIELDS = FieldSettings(160, 0.1, 0.15, clearness=0.06)
+from torch import Tensor
 
-
-def best_starts(empty: Sample) -> Work[tuple[Sample, Sample | None]]:
-    """Return the sample to repair, and the best one made of sheer objects alone, if any was needed."""
-    # Dispersion waits: left free, it grows until it makes a wrong fringe fit.
-    seen, free = empty.observation, tuple(name for name in empty.unknowns() if name != "dispersion")
-    best, sheer = (yield from settle((yield from smooth_start(empty)), free)), None
-    if seen.rig.has_arm:
-        unfolded = yield from settle((yield from unfolded_start(empty, best)), free)
-        better, worse = sorted((best, unfolded), key=lambda sample: total_cost(sample, SUSPECT))
-        best, _ = fuse(better, worse, None, SUSPECT)
-    if not _is_plainly_smooth(best):
-        sheer = yield from _sheer_start(empty, free)
-        best = _merged(best, sheer)
-    best = yield from descend(best, Round(6), ("phase", *free))
-    best = yield from reconsider_signs(best, free)
-    if "dispersion" in empty.unknowns():
-        dispersed = yield from descend(best, SETTLING[-1], ("phase", "dispersion", *free))
-        best = dispersed if _USUAL_DISPERSION[0] < dispersed.dispersion < _USUAL_DISPERSION[1] else best
-    return best, sheer
+from recon.model.grid.filters import blur
+from recon.model.specimen.edges import STEP_RAD, jumps
+from recon.solvers.fields import fit_fields
+from recon.solvers.joint import tuning
+from recon.solvers.joint.candidate import Candidate
+from recon.solvers.joint.fitting.descent import descend
+from recon.solvers.joint.fitting.levelling import levelled_on_substrate
+from recon.solvers.joint.freedom import Freedom
+from recon.solvers.joint.search.dirt import dark_patches
+from recon.solvers.joint.search.fusion import local_misfit, unexplained
+from recon.solvers.joint.search.plateaus import plateau_start
+from recon.solvers.joint.search.smooth import dome_start, path_start, ray_start, reread
+from recon.solvers.joint.search.stepped import labelled_start, nodal_fields, substrate_between
+from recon.solvers.steps import Work
 
 
-def _is_plainly_smooth(sample: Sample) -> bool:
+def all_starts(empty: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+    smooth = yield from smooth_starts(empty, freedom)
+    if _is_plainly_smooth(smooth[-1]):
+        return smooth
+    fields = yield from fit_fields(empty.model, tuning.STEPPED_FIELDS)
+    bare, crop = substrate_between(fields, empty.model), empty.model.canvas.crop
+    if float(crop(bare).sum()) > 2 * float(crop(empty.bare).sum()):
+        empty = replace(empty, bare=bare)
+        smooth = yield from smooth_starts(empty, freedom)
+    if freedom.absorbs and (patches := (yield from dark_patches(smooth[0], fields))):
+        empty = replace(empty, patches=patches)
+        if empty.patched_share > tuning.MOSTLY:
+            return []
+        smooth = yield from smooth_starts(empty, freedom)
+    stepped = yield from _from_fields(empty, fields, "fields", freedom, tuning.FIRST_OUTLINE)
+    if not (empty.observation.rig.has_arm or bool(empty.bare.any())):
+        fields = yield from fit_fields(empty.model, tuning.STEPPED_FIELDS, nodal_fields(empty.model))
+        stepped += yield from _from_fields(empty, fields, "nodal lines", freedom, tuning.FIRST_OUTLINE)
+    if not bool(unexplained(smooth[0]).any()):  # Without edges, a stepped start is only a poorer smooth one.
+        stepped = [candidate for candidate in stepped if candidate.has_edges]
+    return smooth + stepped
+
+
+def smooth_starts(empty: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+    seen, found = empty.observation, []
+    if not seen.rig.has_arm:
+        rays = yield from ray_start(empty, freedom.rough)
+        rays = rays if bool(empty.bare.any()) else levelled_on_substrate(rays)
+        return [(yield from settled(rays, "rays", freedom))]
+    for name, start in (("dome", dome_start), ("path", path_start)):
+        rough = yield from start(empty, freedom.rough, tuning.SHARPENING[:2])
+        rough = yield from reread(
+            rough.with_phase(blur(rough.phase, 0.4 * seen.fresnel_px)), tuning.EXACT_PATH
+        )
+        rough = yield from descend(rough, tuning.SHARPENING[1:], freedom.rough)
+        found.append((yield from settled(rough, name, freedom)))
+        if len(seen.wavenumbers) == 2 and _is_plainly_smooth(found[-1]):
+            break
+    return found
+
+
+def stepped_starts(best: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+    """Go on from the fields of a candidate whose optics have been fitted, which sharpens the outlines."""
+    fields = yield from fit_fields(best.model, replace(tuning.STEPPED_FIELDS, steps=100), best.fields)
+    return (yield from _from_fields(best, fields, "fields", freedom, tuning.FAINT_OUTLINE))
+
+
+def next_order(best: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+    """Return the rival whose plateaus each lie on their next best fringe order, if there are plateaus."""
+    if not bool(best.bare.any()) or not best.has_edges:
+        return []
+    rival = yield from plateau_start(best, freedom.absorbs, tuning.FAINT_OUTLINE, best.phase)
+    if not bool(rival.phase.any()):
+        return []
+    return [(yield from descend(replace(rival, starts=("next order",)), tuning.SETTLING))]
+
+
+def settled(start: Candidate, name: str, freedom: Freedom) -> Work[Candidate]:
+    first = yield from descend(replace(start, starts=(name,)), tuning.SETTLING[:1], freedom.light)
+    return (yield from descend(first, tuning.SETTLING[1:], freedom.optics))
+
+
+def _from_fields(
+    blank: Candidate, fields: Tensor, name: str, freedom: Freedom, outline: float
+) -> Work[list[Candidate]]:
+    labelled = yield from labelled_start(blank, fields)
+    flat = yield from plateau_start(labelled, freedom.absorbs, outline)
+    return [(yield from settled(labelled, name, freedom)), (yield from settled(flat, "plateaus", freedom))]
+
+
+def _is_plainly_smooth(candidate: Candidate) -> bool:
     """Whether a clean frame is explained all over, by a map with nothing like an edge in it."""
-    if sample.observation.is_noisy or float(jumps(sample.phase).abs().max()) > SHEER_RAD / 8:
+    if candidate.observation.is_noisy or float(jumps(candidate.phase).abs().max()) > STEP_RAD / 8:
         return False
-    return float(local_misfit(sample, SUSPECT).max()) < 1
-
-
-def _sheer_start(empty: Sample, free: tuple[str, ...]) -> Work[Sample]:
-    found = yield from with_thickness(empty.model, (yield from fit_fields(empty.model, _SHEER_FIELDS)))
-    labelled = yield from settle(empty.with_phase(found.phase, found.fields), free)
-    flat = yield from settle((yield from plateau_start(empty, found.fields)), free)
-    better, worse = sorted((labelled, flat), key=total_cost)
-    return fuse(better, worse)[0]
-
-
-def _merged(smooth: Sample, sheer: Sample) -> Sample:
-    """Jumps let a wrong start fit smooth objects fairly well, but no repair leads on from there.
-
-    So the sheer start takes only the places that it really explains.
-    """
-    handicap = _HANDICAP * unexplained(sheer)
-    if total_cost(sheer, SUSPECT) + float(handicap.sum()) < total_cost(smooth, SUSPECT):
-        return fuse(sheer, smooth, None, SUSPECT, -handicap)[0]
-    return fuse(smooth, sheer, None, SUSPECT, handicap)[0]
+    return float(local_misfit(candidate, tuning.CHOICE).max()) < tuning.UNEXPLAINED

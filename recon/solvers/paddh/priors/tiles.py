@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recon.model.propagate import Canvas, Shape
+from recon.model.grid.propagate import Canvas, Shape
 
 _MARGIN_PX = 4
 

@@ -1,38 +1,9 @@
 """What every solver yields."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple, TypeVar
 
-from torch import Tensor
-
-from recon.model.bench import Bench
-from recon.model.forward import ForwardModel
-
-
-@dataclass(frozen=True, eq=False)
-class Estimate:
-    """A sample on the canvas of `model`, whose pixels may be binned."""
-
-    model: ForwardModel
-    fields: Tensor
-    """Complex (wavelength, y, x)."""
-    phase: Tensor
-    """(y, x): optical thickness in unwrapped radians of the longest wavelength."""
-    details: Mapping[str, Any] = field(default_factory=dict)
-    spread: Mapping[str, Tensor] = field(default_factory=dict)
-    """As `Result.spread`, on the canvas."""
-    free_modulus: bool = False
-    """Whether each pixel's absorption was fitted. Such a model fits more, so fitting proves less."""
-    start: "Estimate | None" = None
-    """What a network began from, on the same canvas. It can fit away the traces of a wrong fringe."""
-
-    @property
-    def bench(self) -> Bench:
-        return self.model.bench
-
-    def predicted(self) -> Tensor:
-        return self.model.predict(self.fields)
+from recon.model.estimate import Estimate
 
 
 class Step(NamedTuple):

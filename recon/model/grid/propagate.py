@@ -72,6 +72,14 @@ class Canvas:
         (top, left), (rows, columns) = self.corner, self.seen
         return left, self.shape[1] - columns - left, top, self.shape[0] - rows - top
 
+    def beyond_px(self, device: torch.device) -> Tensor:
+        """Return each pixel's distance from the window."""
+        y, x = (
+            ((torch.arange(whole, device=device) - first - (n - 1) / 2).abs() - (n - 1) / 2).clamp_min(0)
+            for whole, first, n in zip(self.shape, self.corner, self.seen, strict=True)
+        )
+        return torch.hypot(y[:, None], x)
+
     def embed(self, maps: Tensor) -> Tensor:
         """Surround the window with zeros."""
         return torch.nn.functional.pad(maps, self.margins)

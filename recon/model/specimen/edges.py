@@ -1,4 +1,4 @@
-"""Sheer edges: where a thickness map jumps, and the pixels that such a jump runs through."""
+"""Step edges: where a thickness map jumps, and the pixels that such a jump runs through."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-SHEER_RAD = 0.8
+STEP_RAD = 0.8
 _SPECK_PX = 4
 AXES = (-2, -1)
 
@@ -15,6 +15,22 @@ AXES = (-2, -1)
 def rises(maps: Tensor) -> list[Tensor]:
     """Return the differences to the next row and to the next column of periodic maps."""
     return [maps.roll(-1, axis).sub_(maps) for axis in AXES]
+
+
+def gathered(flows: list[Tensor]) -> Tensor:
+    """The adjoint of `rises`."""
+    down, across = flows
+    return down.roll(1, AXES[0]).sub_(down).add_(across.roll(1, AXES[1])).sub_(across)
+
+
+def slopes(phase: Tensor, linked: Tensor) -> list[Tensor]:
+    """Return `rises`, leaving out the links that `linked` zeroes."""
+    return [rise.mul_(kept) for rise, kept in zip(rises(phase), linked, strict=True)]
+
+
+def curvature(phase: Tensor, linked: Tensor) -> Tensor:
+    """Return minus the Laplacian, as if each step edge were the map's border."""
+    return gathered(slopes(phase, linked))
 
 
 def _median_of_three(first: Tensor, second: Tensor, third: Tensor) -> Tensor:
@@ -44,7 +60,7 @@ class Edges:
     """For each, the nearest pixel on the far side."""
 
     @classmethod
-    def of(cls, phase: Tensor, least_rad: float = SHEER_RAD) -> "Edges":
+    def of(cls, phase: Tensor, least_rad: float = STEP_RAD) -> "Edges":
         size = jumps(phase).abs_()
         # An edge may fall in two smaller jumps here and there; those next to a clear one keep it closed.
         clear = (size.amax(0) > least_rad).float()

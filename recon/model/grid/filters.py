@@ -10,7 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from recon.compute.planes import made_by, suits_opencv
-from recon.model.propagate import Shape
+from recon.compute.waves import fft2, ifft2
+from recon.model.grid.propagate import Shape, frequencies
 
 _BORDERS = {"reflect": cv2.BORDER_REFLECT_101, "replicate": cv2.BORDER_REPLICATE, "circular": cv2.BORDER_WRAP}
 _INTERPOLATIONS = {"bilinear": cv2.INTER_LINEAR, "bicubic": cv2.INTER_CUBIC}
@@ -90,3 +91,23 @@ def decimate(maps: Tensor, factor: int) -> Tensor:
         line = torch.fft.irfft(spectrum * torch.exp(1j * to_centre), kept) / factor
         wide = line[..., margin : margin + length].movedim(-1, axis)
     return wide.contiguous()
+
+
+def laplacian(maps: Tensor) -> Tensor:
+    """Return the five-point Laplacian, with no flow across the edges, so that it is self-adjoint."""
+    if suits_opencv(maps):
+        return made_by(lambda old, new: cv2.Laplacian(old, -1, new, borderType=cv2.BORDER_REPLICATE), maps)
+    wide = padded(maps, 1, "replicate")
+    return wide[..., 2:, 1:-1] + wide[..., :-2, 1:-1] + wide[..., 1:-1, 2:] + wide[..., 1:-1, :-2] - 4 * maps
+
+
+def grown(mask: Tensor, radius_px: float) -> Tensor:
+    """Return a mask widened by about `radius_px`."""
+    return blur(mask.float(), radius_px / 1.5) > 0.04
+
+
+def unbent(bend: Tensor) -> Tensor:
+    """Return the periodic map of mean zero whose five-point Laplacian is minus `bend`."""
+    fy, fx = (f.float() for f in frequencies((bend.shape[-2], bend.shape[-1]), bend.device))
+    gain = 4 * ((math.pi * fy).sin() ** 2 + (math.pi * fx).sin() ** 2)
+    return ifft2(fft2(bend + 0j) * torch.where(gain > 0, 1 / gain, 0)).real

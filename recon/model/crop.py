@@ -1,0 +1,43 @@
+"""The busiest part of a large observation, for questions that need not ask the whole frame."""
+
+from dataclasses import replace
+
+from torch import Tensor
+from torch.nn import functional
+
+from recon.model.grid.filters import block_mean
+from recon.model.grid.propagate import Canvas, reach_px
+from recon.model.observation import Observation
+
+_CELL_PX = 8
+
+
+def busiest_part(seen: Observation, side_px: int) -> Observation:
+    """Return a part about this wide. A frame not much larger stays whole."""
+    height, width = seen.canvas.seen
+    rows, columns = shape = min(side_px, height), min(side_px, width)
+    if 2 * rows * columns > height * width:
+        return seen
+    cells = block_mean(seen.contrast.sum((0, 1)).sqrt(), _CELL_PX)[None]
+    activity = functional.avg_pool2d(cells, (rows // _CELL_PX, columns // _CELL_PX), 1)[0]
+    y, x = divmod(int(activity.argmax()), activity.shape[1])
+    top, left = min(y * _CELL_PX, height - rows), min(x * _CELL_PX, width - columns)
+
+    def cut(maps: Tensor) -> Tensor:
+        return maps[..., top : top + rows, left : left + columns].contiguous()
+
+    def edges(axis: int, start: int, length: int) -> tuple[float, float]:
+        first, last = seen.extent[axis]
+        per_px = (last - first) / seen.canvas.seen[axis]
+        return first + start * per_px, first + (start + length) * per_px
+
+    return replace(
+        seen,
+        canvas=Canvas.around(shape, reach_px(seen.rig, seen.pitch_m, max(map(abs, seen.distances_m)))),
+        values=cut(seen.values),
+        weights=cut(seen.weights),
+        shares=None if seen.shares is None else cut(seen.shares),
+        planes=cut(seen.planes),
+        background=None if seen.background is None else cut(seen.background),
+        extent=(edges(0, top, rows), edges(1, left, columns)),
+    )

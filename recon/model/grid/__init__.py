@@ -1,0 +1,1 @@
+"""The padded grid that fields are computed on: propagation, filters and smooth surfaces."""

@@ -1,0 +1,52 @@
+"""Smooth surfaces that separate into a function of y and one of x."""
+
+import numpy as np
+import torch
+from numpy.polynomial.legendre import legvander
+from torch import Tensor
+
+from recon.model.grid.propagate import Shape
+
+Extent = tuple[tuple[float, float], tuple[float, float]]
+"""The first and last edge of a part of the frame in y and in x, where the whole runs from −1 to 1."""
+WHOLE: Extent = ((-1, 1), (-1, 1))
+
+
+class Surfaces:
+    """surface = Σ coefficients[j, i] · down[:, j] · across[:, i]."""
+
+    def __init__(self, down: Tensor, across: Tensor) -> None:
+        self.down, self.across = down, across
+
+    def surface(self, coefficients: Tensor) -> Tensor:
+        """Turn (..., j, i) into (..., y, x)."""
+        return self.down @ coefficients @ self.across.T
+
+    def moments(self, maps: Tensor) -> Tensor:
+        """The adjoint of `surface`."""
+        return self.down.T @ maps @ self.across
+
+    def sampled(self, first: int, stride: int) -> "Surfaces":
+        return Surfaces(self.down[first::stride], self.across[first::stride])
+
+
+def legendre(shape: Shape, degree: int, device: torch.device, extent: Extent = WHOLE) -> Surfaces:
+    axes = (
+        first + (last - first) * (np.arange(n) + 0.5) / n
+        for n, (first, last) in zip(shape, extent, strict=True)
+    )
+    down, across = (
+        torch.tensor(legvander(axis, degree), dtype=torch.float32, device=device) for axis in axes
+    )
+    return Surfaces(down, across)
+
+
+def orders(lowest: int, highest: int) -> list[tuple[int, int]]:
+    """Return the (j, i) of every term whose total degree lies in this range, lowest first."""
+    return [(j, total - j) for total in range(lowest, highest + 1) for j in range(total + 1)]
+
+
+def single_terms(terms: list[tuple[int, int]], degree: int, device: torch.device) -> Tensor:
+    """Return (term, j, i) coefficients, each with one term set to 1."""
+    units = torch.eye((degree + 1) ** 2, device=device).unflatten(1, (degree + 1, degree + 1))
+    return torch.stack([units[j * (degree + 1) + i] for j, i in terms])

@@ -1,0 +1,40 @@
+"""Finding places that absorb in a way of their own, such as dirt or the bars of a target."""
+
+import numpy as np
+import torch
+from scipy import ndimage
+from torch import Tensor
+
+from recon.compute.waves import squared_modulus
+from recon.model.grid.filters import blur, grown
+from recon.solvers.fields import fit_fields
+from recon.solvers.joint import tuning
+from recon.solvers.joint.candidate import Candidate, Patches
+from recon.solvers.joint.search.fusion import local_misfit, unexplained
+from recon.solvers.steps import Work
+from recon.solvers.thickness import common_levels
+
+
+def dark_patches(smooth: Candidate, fields: Tensor) -> Work[Patches | None]:
+    """Return the places that really pass little light.
+
+    Fields with a free modulus also go dark at the foot of a lens, and where the phase is too steep for them.
+    But the `smooth` start explains the first, and in the second the fields do not fit.
+    """
+    seen, crop = smooth.observation, smooth.model.canvas.crop
+    at_a_loss = grown(unexplained(smooth) | (smooth.phase < -tuning.MOAT_RAD), seen.fresnel_px / 2)
+    dim = blur(squared_modulus(fields).amax(0), seen.fresnel_px / 4) < tuning.DIM
+    if not bool(crop(at_a_loss & dim).any()):
+        return None
+    fields = yield from fit_fields(smooth.model, tuning.ABSORBING_FIELDS, fields)
+    level = common_levels(crop(fields))[0]
+    brightness = blur(squared_modulus(fields).amax(0), max(seen.fresnel_px / 6, 1))
+    fit = local_misfit(smooth.with_phase(smooth.phase, fields), tuning.AGREEING) < 0.7
+    cores = (brightness < tuning.DARK) & at_a_loss & fit & (seen.canvas.beyond_px(seen.device) == 0)
+    if float(cores.sum()) < seen.fresnel_px**2:
+        return None
+    parts, _ = ndimage.label((brightness < (1 + tuning.DARK) / 2).cpu().numpy())
+    dark = torch.from_numpy(np.isin(parts, parts[cores.cpu().numpy()])).to(seen.device)
+    return Patches(
+        grown(dark, max(seen.fresnel_px / 4, 1)).float(), fields * (1 if seen.rig.has_arm else level.conj())
+    )

@@ -1,0 +1,123 @@
+"""The reasons not to trust part of a map, each with the pixels that it concerns and what would help."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from recon.compute.device import as_array
+from recon.compute.waves import squared_modulus
+from recon.model.grid.filters import blur
+from recon.model.specimen.substrate import substrate_rad
+from recon.trust.errors import Errors
+from recon.trust.objects import Mask, Objects, widened
+from recon.trust.survey import Survey
+
+# An error bar that rests on measured noise may reach this share of the thickness, within these bounds.
+_MEASURED_SHARE, _MEASURED_RAD, _MEASURED_MOST = 0.22, 0.1, 0.7
+# One that rests on guesses about what the frame does not show has longer tails.
+_GUESSED_SHARE, _GUESSED_RAD, _GUESSED_MOST = 0.04, 0.05, 0.15
+ORDER_MISFIT = 0.04
+"""A wrong fringe order leaves at least this `Survey.misfit`."""
+GROSS_MISFIT = 0.35
+_STANDS_OUT = 25  # times what noise and dust leave
+_DARK = 0.25
+_TURNING = 0.35  # the sine of a fringe's phase
+_RANGE_MARGIN_RAD = 0.3
+
+
+class Flag(NamedTuple):
+    pixels: Mask
+    reason: str
+    misfit: bool = False
+    """Whether a slip in the settings might be the cause."""
+
+
+def clipped(survey: Survey) -> Flag:
+    measured = blur((survey.seen.weights > 0).float().amax(0).mean(0), max(survey.fringe_px / 2, 2))
+    return Flag(as_array(measured) < 0.5, "rests on clipped or missing pixels (shorten the exposure)")
+
+
+def field_flags(survey: Survey) -> list[Flag]:
+    """Those of the intensity and the fine phase, which need only a fit."""
+    unfitted = widened(as_array(survey.misfit) > GROSS_MISFIT, survey.fringe_px / 2)
+    return [clipped(survey), Flag(unfitted, "does not fit the hologram", True)]
+
+
+def thickness_flags(survey: Survey, errors: Errors) -> Iterator[Flag]:
+    seen, estimate, fringe_px = survey.seen, survey.estimate, survey.fringe_px
+    relief = survey.phase.abs()
+    smooth = as_array(blur(relief, fringe_px / 2))
+    summits = Objects.of(as_array(relief), smooth, 0.7 * fringe_px)
+    objects = summits.joined(smooth)
+
+    def with_objects(marks: Mask, share: float) -> Mask:
+        """A wrong fringe order spoils a whole object."""
+        parted, joined = (each.whole(each.means(marks) > share) for each in (summits, objects))
+        return widened(marks | parted | joined, 0.4 * fringe_px)
+
+    missing = clipped(survey)
+    yield missing._replace(pixels=with_objects(missing.pixels, 0.2))
+
+    dark = blur(squared_modulus(survey.crop(estimate.fields)).amax(0), max(fringe_px / 4, 1.5)) < _DARK
+    if estimate.freed is not None:
+        dark |= survey.crop(estimate.freed)
+    yield Flag(with_objects(as_array(dark), 0.05), "passes too little light to have a thickness")
+
+    misfit = as_array(survey.misfit)
+    edges = as_array(survey.crop(survey.edges.cuts.any(0)))
+    walled = objects.whole(objects.means(as_array(survey.plateaus)) > 0.3)
+    # Smooth relief without an arm has no fringe order to miss; there a misfit only widens the error bar.
+    thick = objects.whole(objects.greatest(as_array(survey.thickness)) > math.tau)
+    ordered = widened(walled | thick, fringe_px) | seen.rig.has_arm
+    stands_out = misfit > max(ORDER_MISFIT, _STANDS_OUT * survey.misfit_floor)
+    missed = ordered & (misfit > ORDER_MISFIT)
+    unfitted = (misfit > GROSS_MISFIT) | missed | stands_out
+    yield Flag(
+        with_objects(ndimage.binary_fill_holes(missed), 0.03) | with_objects(unfitted, 0.3),
+        "does not fit the hologram (a second frame at another distance would help)",
+        True,
+    )
+
+    contested = (
+        np.zeros_like(edges) if estimate.contested is None else as_array(survey.crop(estimate.contested))
+    )
+    yield Flag(
+        with_objects(contested | _past_a_turn(survey), 0.03),
+        "fits as well on another fringe order (a second frame at another distance would help)",
+    )
+
+    lowest, highest = seen.rig.step_range_rad
+    margin = _RANGE_MARGIN_RAD * (1 if len(seen.wavenumbers) == 2 else -1)
+    beyond = as_array((survey.phase < lowest - margin) | (survey.phase > highest + margin))
+    yield Flag(
+        objects.whole(objects.means(beyond & walled) > 0.3),
+        "reaches an end of the thickness range (set thickness_range_nm)",
+    )
+
+    guessed = errors.guessed > (_GUESSED_SHARE * survey.thickness).clamp(_GUESSED_RAD, _GUESSED_MOST)
+    if bool(survey.substrate.any()):
+        yield Flag(as_array(guessed), "rests on light from beyond the frame's edge (move it into view)")
+    else:
+        yield Flag(
+            as_array(guessed) | (not seen.rig.has_arm),
+            "has no bare substrate to be measured from (move some into view)",
+        )
+    noisy = errors.measured > (
+        _MEASURED_SHARE * blur(survey.thickness, fringe_px).maximum(survey.thickness)
+    ).clamp(max(_MEASURED_RAD, 1.5 * substrate_rad(seen)), _MEASURED_MOST)
+    yield Flag(
+        as_array(noisy), "is too uncertain for its thickness (a second frame at another distance would help)"
+    )
+
+
+def _past_a_turn(survey: Survey) -> Mask:
+    """With one colour and an arm, a slope that reaches a fringe's turning point may go on or turn back."""
+    model = survey.model
+    if model.arm is None or len(survey.seen.wavenumbers) == 2 or len(model.arm) > 1:
+        return np.zeros(survey.phase.shape, bool)
+    sine = (survey.crop(survey.estimate.fields)[0].sgn() * model.arm[0, 0].sgn().conj()).imag
+    raised = (survey.phase.abs() > 0.15) & ~survey.crop(survey.edges.cuts.any(0))
+    return as_array(blur((raised & (sine.abs() < _TURNING)).float(), 1.5) > 0.3)

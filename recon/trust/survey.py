@@ -1,0 +1,119 @@
+"""What the error bars and the quality flags both read off an estimate."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from recon.compute.waves import squared_modulus
+from recon.model.estimate import Estimate
+from recon.model.grid.filters import blur, laplacian
+from recon.model.specimen.edges import Edges, curvature, slopes
+from recon.model.specimen.substrate import substrate_rad, uncurved
+
+_LEAST_SUBSTRATE = 0.22  # of the frame. Smaller patches at zero may be the thinnest places of a layer.
+
+
+class Survey:
+    """Maps are (y, x) within the frame, on the pixels of the estimate's observation."""
+
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate, self.model = estimate, estimate.model
+        self.seen = seen = estimate.model.observation
+        self.crop, self.fringe_px = seen.canvas.crop, seen.fresnel_px
+        self.phase = self.crop(estimate.phase).contiguous()
+        self.residual = (estimate.predicted() - seen.values) * (seen.weights > 0)
+        """(frame, channel, y, x)."""
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges.of(self.estimate.phase)
+
+    @cached_property
+    def linked(self) -> Tensor:
+        return (~self.edges.cuts).float()
+
+    @cached_property
+    def curvature(self) -> Tensor:
+        return self.crop(curvature(self.estimate.phase, self.linked))
+
+    @cached_property
+    def slope(self) -> Tensor:
+        """In radians per pixel, leaving out step edges."""
+        return self.crop(torch.hypot(*slopes(self.estimate.phase, self.linked)))
+
+    @cached_property
+    def flat(self) -> Tensor:
+        """Near 1 where the map neither bends nor slopes: the substrate, and the tops of plateaus."""
+        level = 1 / (1 + (blur(self.slope, self.fringe_px / 4) * self.fringe_px / 0.05) ** 4)
+        return self.crop(uncurved(self.estimate.phase, self.linked, self.seen)) * level
+
+    @cached_property
+    def substrate(self) -> Tensor:
+        """Near 1 where the map stays at zero for some way around; all 0 if too little of it does."""
+        kept = self.crop(self.linked).amin(0) * (self.phase.abs() < 1)
+        kept = torch.maximum(
+            kept, 1 - blur(self.crop(self.edges.cuts.any(0)).float(), self.fringe_px / 4).gt(1e-3).float()
+        )
+        width_px = max(self.fringe_px / 4, 1.5)
+        level = torch.maximum(
+            blur(self.phase.square() * kept, width_px) / (blur(kept, width_px) + 1e-6), self.phase.square()
+        )
+        found = 1 / (1 + (level / substrate_rad(self.seen) ** 2) ** 2) ** 2
+        low = self.phase.abs() / substrate_rad(self.seen)
+        if self.estimate.bare is not None and bool(self.estimate.bare.any()):
+            return torch.maximum(found, self.crop(self.estimate.bare) * (low < 3))
+        return found * (float((low < 1).float().mean()) > _LEAST_SUBSTRATE)
+
+    @cached_property
+    def plateaus(self) -> Tensor:
+        """True where step edges cut off more than a square fringe from the rest."""
+        pixels, numbers = self.edges.islands()
+        marked = torch.zeros_like(self.estimate.phase, dtype=torch.bool)
+        marked.view(-1)[pixels] = numbers.bincount()[numbers] > self.fringe_px**2
+        return self.crop(marked)
+
+    @cached_property
+    def thickness(self) -> Tensor:
+        """The RMS phase over about a fringe."""
+        return blur(self.phase.square(), self.fringe_px).sqrt()
+
+    @cached_property
+    def unfitted(self) -> Tensor:
+        """The local RMS change of the fields, wider than a quarter fringe, that the residual asks for."""
+        return self._local_power(self._asked, 4).sqrt()
+
+    @cached_property
+    def misfit(self) -> Tensor:
+        """As `unfitted` with finer detail, and beyond what noise and dust account for.
+
+        Carried back to the sample, the residual gathers on the object that causes it.
+        """
+        return (self._local_power(self._asked, 10) - 2 * self.misfit_floor**2).clamp_min_(0).sqrt_()
+
+    @cached_property
+    def misfit_floor(self) -> float:
+        """What noise and dust alone would leave in `misfit`."""
+        seen = self.seen
+        deviation = torch.where(seen.weights > 0, seen.weights.rsqrt(), 0)
+        noise = torch.randn(seen.values.shape, generator=torch.Generator().manual_seed(0)).to(seen.device)
+        white = self._local_power(self._carried_back(noise * deviation), 10).mean()
+        # The noise was measured on the hologram, where fine fringes pass for some.
+        grain = (laplacian(self.residual * seen.weights.sqrt()).square_().mean((0, 1)) / 20).median()
+        return float((white * (grain / 0.45).clamp_max(1) + (0.6 * seen.ripple) ** 2).sqrt())
+
+    @cached_property
+    def _asked(self) -> Tensor:
+        return self._carried_back(self.residual)
+
+    def _carried_back(self, errors: Tensor) -> Tensor:
+        model, shares = self.model, self.seen.shares
+        total = model.at_sensor(self.estimate.fields)
+        if shares is not None:
+            errors = errors * shares / shares.square().mean((1, 2), keepdim=True)
+        change = errors / model.power * total / (model.intensities(total) + 0.3)
+        return self.crop(model.to_sample(change)) / len(errors)
+
+    def _local_power(self, changes: Tensor, per_fringe: float) -> Tensor:
+        smooth = blur(changes, max(self.fringe_px / per_fringe, 0.8))
+        return blur(squared_modulus(smooth).mean(0), max(self.fringe_px / 4, 2))
