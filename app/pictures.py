@@ -134,7 +134,9 @@ def result_picture(
     `levelled_m` takes the place of the result's own thickness or uncertainty.
     """
     pitch_m, trusted = result.rig.sample_pitch_m, result.trust_of(name) if final else None
-    caveat = " so far" if not final else "" if result.quantitative else " preview"
+    caveat = " so far" if not final else " preview" if result.is_preview else ""
+    if not (caveat or result.quantitative or name in ("phase", "intensity")):
+        caveat = ", not quantitative"
     title = MAPS.get(name, "Spread over seeds") + caveat
     if name in ("thickness", "uncertainty", "spread"):
         map_m = _length_map_m(result, name) if levelled_m is None else levelled_m

@@ -34,7 +34,7 @@ class Result:
     """As solved: its distance is the refined one, where the solver refined it."""
     settings: Settings
     quantitative: bool = True
-    """False for a preview, whose numbers are not measurements even where `trusted` is True."""
+    """False where the thickness is no measurement: for a preview, and for a fit of the fields alone."""
     misfit: float = float("nan")
     """RMS difference between the measured and modelled holograms, in units of the noise."""
     spread: Mapping[str, Map] = field(default_factory=dict)
@@ -53,6 +53,11 @@ class Result:
     def uncertainty_m(self) -> Map | None:
         """(y, x), the standard uncertainty of the optical thickness; None without an error model."""
         return None if self.errors is None else self.errors.standard_m(self.optical_thickness_m)
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether maps are shown unhatched although their numbers are not measurements."""
+        return not self.quantitative and bool(self.trusted.any())
 
     def trust_of(self, name: str) -> NDArray[np.bool_]:
         """The (y, x) trust of the map `phase` or `intensity`, or for any other name that of the thickness."""

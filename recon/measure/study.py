@@ -115,7 +115,7 @@ class Study:
                 reading = fit_lens(self.surface, shape).reading
             else:
                 reading = region_statistics(self.surface, shape)
-            if not self.result.quantitative:
+            if self.result.is_preview:
                 reading = replace(reading, note=f"{PREVIEW_WARNING} {reading.note}".strip())
             self._readings[key] = reading
         return self._readings[key]
@@ -136,12 +136,13 @@ class Study:
     def provenance(self) -> dict[str, str]:
         """What every export says about itself."""
         result, plan, settings = self.result, self.plan, self.result.settings
+        caveat = " (preview, not quantitative)" if result.is_preview else " (not quantitative)"
         about = {
             "capture": self.name,
             "file": self.file,
             "recorded": self.time.isoformat(timespec="seconds") if self.time else "",
             "data": "simulated" if self.simulated else "",
-            "method": settings.method + ("" if result.quantitative else " (preview, not quantitative)"),
+            "method": settings.method + ("" if result.quantitative else caveat),
             "settings": f"preset {settings.preset}, sample {settings.sample}, seed {settings.seed}",
             **solver_choices(result),
             "region": ",".join(map(str, settings.region or ())),

@@ -1,6 +1,7 @@
 """The uncertainty and the two kinds of trust, from a saved result to what the commands write."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas
@@ -8,8 +9,10 @@ import pypdf
 import pytest
 import tifffile
 
+from app.pictures import result_picture
 from recon.files.capture_file import write_capture
 from recon.files.export.maps import MAP_SUFFIXES
+from recon.measure.study import Study
 from tests.cli.running import *  # noqa: F403
 from tests.files.samples import bar_m, make_capture, make_result, make_uncertain_result
 
@@ -78,3 +81,12 @@ def test_the_commands_say_to_solve_a_freely_fitted_result_again(duoholo):
     write_capture("b.h5", make_capture(), [make_result(verdict="Absorption was fitted freely.")])
     for line in ("info b.h5", "export b.h5 --to b.tif", "measure b.h5 --region 0,0,9,9"):
         assert "solve it again" in "".join(duoholo(line))
+
+
+def test_a_finished_fit_without_a_thickness_is_not_called_a_preview(duoholo):
+    result = replace(make_uncertain_result(untrusted_rows=64), quantitative=False, verdict="It absorbs.")
+    write_capture("b.h5", make_capture(), [result])
+    assert duoholo("export b.h5 --map intensity --to b.tif").err.strip() == "It absorbs."
+    titles = [result_picture(result, name).title for name in ("thickness", "intensity")]
+    assert titles == ["Optical thickness, not quantitative", "Intensity, 647 nm"]
+    assert Study(result).provenance["method"] == "joint (not quantitative)"

@@ -7,7 +7,7 @@ from scipy import optimize
 
 from recon.compute import planes, waves
 from recon.model.grid import filters
-from recon.model.grid.polynomials import Polynomials
+from recon.model.grid.polynomials import legendre
 from recon.solvers.labels import semi_global
 from recon.solvers.lbfgs import Lbfgs
 from recon.solvers.steps import finish
@@ -47,10 +47,12 @@ def test_large_planes_are_shared_among_threads(monkeypatch):
 
 def test_a_surface_is_its_terms_times_the_basis_and_moments_are_its_adjoint():
     noise = torch.Generator().manual_seed(0)
-    terms, maps = torch.randn(6, generator=noise), torch.randn(9, 14, generator=noise)
-    polynomials = Polynomials((9, 14), 2, maps.device)
-    torch.testing.assert_close(polynomials.surface(terms), torch.tensordot(terms, polynomials.basis(), 1))
-    torch.testing.assert_close(polynomials.moments(maps), (polynomials.basis() * maps).sum((1, 2)))
+    terms, maps = torch.randn(3, 3, generator=noise), torch.randn(9, 14, generator=noise)
+    centres = ((2 * torch.arange(n) + 1) / n - 1 for n in maps.shape)
+    down, across = (torch.stack([u**0, u, 1.5 * u**2 - 0.5]) for u in centres)
+    basis, polynomials = torch.einsum("jy,ix->jiyx", down, across), legendre((9, 14), 2, maps.device)
+    torch.testing.assert_close(polynomials.surface(terms), torch.tensordot(terms, basis, 2))
+    torch.testing.assert_close(polynomials.moments(maps), (basis * maps).sum((2, 3)))
 
 
 def test_lbfgs_follows_rosenbrock_s_valley_to_its_end():

@@ -5,20 +5,18 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from recon.model.alignment.arm import possible_benches
-from recon.model.bench import Bench
 from scipy import signal
 
 from recon.capture import Capture, Frame
 from recon.compute.waves import phasor
 from recon.errors import InputError
 from recon.model.alignment.peaks import peaks
+from recon.model.alignment.reference import possible_references, with_references
 from recon.model.camera.mosaic import clipped
 from recon.model.crop import busiest_part
 from recon.model.grid.filters import decimate
 from recon.model.grid.propagate import Canvas, propagate, transfer_function
 from recon.model.instrument.microscope import Microscope
-from recon.model.losses import robust_loss
 from recon.model.observation import observe
 from recon.preview import Preview
 from recon.rig import BAYER_PATTERNS, Rig, beat_wavelength_m
@@ -51,31 +49,28 @@ def test_a_gaussian_beam_spreads_as_its_closed_form_says(distance_m, index):
 def test_the_true_sample_explains_its_raw_frame_to_the_noise(geometry, shape):
     capture, truth_nm = scene("lens", shape=shape, **GEOMETRIES[geometry])
     seen = observed(capture)
-    bench = Bench.ideal(seen)
-    bench.arm_rad[..., 0] = torch.tensor(GEOMETRIES[geometry].get("reference_phase_rad", 0.0))
+    model = Microscope(seen)
+    if arm_rad := GEOMETRIES[geometry].get("reference_phase_rad"):
+        model = model.with_values({"reference phase": torch.tensor(arm_rad)})
     phase = seen.canvas.extend(torch.tensor(truth_nm * 2 * np.pi / 647, dtype=torch.float32))
-    errors = Microscope(seen, bench).predict(phasor(phase * seen.wavenumbers)) - seen.values
+    errors = model.predict(phasor(phase * seen.wavenumbers)) - seen.values
     assert 0.6 < float((errors.square() * seen.weights).mean()) < 1.6
 
 
-@pytest.mark.parametrize("part", ["fields", *Bench._fields])
-def test_the_gradient_is_the_slope_of_the_loss(part):
-    seen = observed(scene("lens", shape=(48, 48), also_at_m=(4e-3,), **GEOMETRIES["arm"])[0])
-    noise = torch.Generator().manual_seed(1)
-    bench = Bench(*(0.01 * torch.randn(p.shape, generator=noise) for p in Bench.ideal(seen)))
-    fields = 1 + 0.2 * torch.randn(2, *seen.canvas.shape, dtype=torch.complex64, generator=noise)
-    model, loss = Microscope(seen, bench), robust_loss(seen.values, torch.ones_like(seen.values))
-    gradient = model.gradient(fields, loss, Bench._fields)
-    slope = gradient.fields if part == "fields" else gradient.bench[part]
-    move = slope / slope.norm() * (0.1 if part == "fields" else 2e-3)
-
-    def moved(sign):
-        if part == "fields":
-            return float(model.gradient(fields + sign * move, loss).loss)
-        other = bench._replace(**{part: getattr(bench, part) + sign * move})
-        return float(model.at(other).gradient(fields, loss).loss)
-
-    assert (moved(1) - moved(-1)) / 2 == pytest.approx(float(slope.norm() * move.norm()), rel=0.03)
+@pytest.mark.parametrize(
+    "colours", [{}, {"wavelengths_m": (647e-9,), "bayer_pattern": ""}], ids=["mosaic", "mono"]
+)
+def test_hot_and_dead_pixels_are_left_out_and_no_others(colours):
+    capture = scene("terraces", shape=(96, 96), **colours)[0]
+    clean, pixels = observed(capture), capture.frames[0].pixels.copy()
+    hot, dead = ([0, 5, 3, 90], [0, 8, 91, 13]), ([7, 88, 95], [4, 85, 30])
+    pixels[hot], pixels[dead] = 4000, 0
+    seen = observed(replace(capture, frames=(Frame(pixels),)))
+    left_out = pixels == 4095
+    assert np.array_equal(clean.weights[0, 0] == 0, left_out)
+    left_out[hot] = left_out[dead] = True
+    assert np.array_equal(seen.weights[0, 0] == 0, left_out)
+    assert float((seen.planes - clean.planes).abs().max()) < 0.15
 
 
 @pytest.mark.parametrize("pattern", [*BAYER_PATTERNS, "RGB image"])
@@ -127,31 +122,34 @@ def test_only_full_scale_counts_as_clipped(full_scale, dtype, bit_depth):
     ]
 
 
-def test_the_ground_gives_a_tilted_and_drifted_arm_up_to_its_sign():
+def test_the_substrate_gives_a_tilted_and_drifted_arm_up_to_its_sign():
     tilt = 1.2 + 0.5 * np.linspace(-1, 1, 96)[None, None] + np.zeros((2, 96, 1))
     drift = np.array([0.2, 0.267])[:, None, None]
     hologram, background = (2 + 2 * np.cos(phase, dtype=np.float32) for phase in (tilt + drift, tilt))
     capture = Capture(
         replace(TWO_COLOURS, reference_ratio=(1, 1)), (Frame(hologram),), None, 0 * hologram + 1, background
     )
-    first, second = possible_benches(observed(capture))
-    assert first.arm_rad[0, :, :2].abs().numpy() == pytest.approx(
-        np.array([[1.4, 0.5], [1.467, 0.5]]), abs=0.02
+    model = Microscope(observed(capture))
+    first, second = (
+        with_references(model, guess).terms.reference_rad[0] for guess in possible_references(model, 2)[:2]
     )
-    assert torch.equal(second.arm_rad, -first.arm_rad)
+    assert first[:, 0, :2].abs().numpy() == pytest.approx(np.array([[1.4, 0.5], [1.467, 0.5]]), abs=0.02)
+    assert torch.equal(second, -first)
 
 
 def test_the_busiest_part_holds_the_sample_and_sees_the_same_arm():
     seen = observed(scene_of(dome((200, 300), (140, 230), 25, 400), **GEOMETRIES["arm"]))
-    bench = Bench(
-        *(torch.randn(p.shape, generator=torch.Generator().manual_seed(0)) for p in Bench.ideal(seen))
-    )
-    part, [local] = busiest_part(seen, [bench], 112)
+    noise = torch.Generator().manual_seed(0)
+    values = {
+        "reference phase": torch.randn(2, generator=noise),
+        "reference tilt": torch.randn(4, generator=noise),
+    }
+    model, part = Microscope(seen).with_values(values), busiest_part(seen, 112)
     [[top, left]] = (seen.planes[0, 0] == part.planes[0, 0, 56, 56]).nonzero() - 56
     assert top < 115 < 165 < top + 112
     assert left < 205 < 255 < left + 112
-    whole = Microscope(seen, bench).arm[..., top : top + 112, left : left + 112]
-    torch.testing.assert_close(Microscope(part, local).arm, whole, atol=1e-3, rtol=0)
+    whole = model.arm[..., top : top + 112, left : left + 112]
+    torch.testing.assert_close(Microscope(part, model.parameters).arm, whole, atol=1e-3, rtol=0)
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -192,7 +190,7 @@ def test_peaks_are_those_of_scipy(seed, length):
 
 def test_the_preconditioner_is_symmetric_and_positive():
     first, second, weights = torch.rand(3, 48, 64, generator=torch.Generator().manual_seed(0)) - 0.5
-    apply = Multiscale(weights.abs(), lambda width: 1 / width, *(weights.square(),) * 3)
+    apply = Multiscale(weights.abs()[None], lambda width: (1 / width,), *(weights.square(),) * 3)
     assert float((first * apply(second)).sum()) == pytest.approx(
         float((second * apply(first)).sum()), rel=1e-3
     )

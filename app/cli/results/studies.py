@@ -76,6 +76,6 @@ def tell_caveats(study: "Study", *, levelled: bool = True) -> None:
     from recon.measure.study import PREVIEW_WARNING
 
     if not study.result.quantitative:
-        tell(f"{PREVIEW_WARNING} {study.result.verdict}")
+        tell(f"{PREVIEW_WARNING} " * study.result.is_preview + study.result.verdict)
     if levelled and (zones := study.plan.levelling.zones):
         tell(f"Thickness was levelled ({study.plan.levelling.form}, zones: {len(zones)}).")

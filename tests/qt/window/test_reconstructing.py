@@ -106,9 +106,8 @@ def test_untrusted_pixels_are_hatched_and_earlier_results_stay_to_hand(qtbot, pr
     first = previewed.maps.result
     trusted = np.ones_like(first.trusted)
     trusted[:32] = False
-    add_result(
-        previewed.selection.entry, replace(first, trusted=trusted, verdict="Try again.", quantitative=True)
-    )
+    second = replace(first, trusted=trusted, field_trusted=trusted, verdict="Try again.", quantitative=True)
+    add_result(previewed.selection.entry, second)
     previewed.selection.reload()
     finished_result(qtbot, previewed)
     maps = previewed.maps
