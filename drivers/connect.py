@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from drivers.common.stage import GuardedStage
 from drivers.genicam.camera import GenICamCamera
 from drivers.kinesis.kdc101 import Kdc101
-from drivers.obis.laser import open_obis
+from drivers.obis.laser import Obis
 from drivers.protocols import Camera, Laser, Stage
 from drivers.setup import CameraSetup, LaserSetup, StageSetup
 from drivers.simulated import Bench
@@ -40,4 +40,4 @@ def open_stage(setup: StageSetup, bench: Bench | None = None) -> Stage:
 
 def open_laser(setup: LaserSetup, bench: Bench | None = None) -> Laser:
     """Open a laser without changing its emission."""
-    return open_obis(setup) if setup.driver == "obis" else SimulatedLaser(bench or Bench(), setup)
+    return Obis(setup) if setup.driver == "obis" else SimulatedLaser(bench or Bench(), setup)

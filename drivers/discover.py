@@ -10,7 +10,7 @@ from drivers.common.ports import usb_ports
 from drivers.errors import DeviceError
 from drivers.genicam import producers
 from drivers.kinesis import kdc101
-from drivers.obis import laser as obis
+from drivers.obis import head as obis
 from drivers.setup import CameraSetup, Devices, LaserSetup, StageSetup, laser_name
 from drivers.ueye import library as ueye
 
@@ -96,7 +96,8 @@ def discover(producer: str = "") -> Discovery:
                 for head, info in obis.list_heads(port):
                     where = f"{port}, head {head}" if head else port
                     label = f"{info.model}, {laser_name(info.wavelength_m)}, serial {info.serial}, on {where}"
-                    found.lasers.append(
-                        Found(label, LaserSetup(info.wavelength_m, "obis", info.serial, port, head))
-                    )
+                    if all(one.setup.serial != info.serial for one in found.lasers):  # a head has USB too
+                        found.lasers.append(
+                            Found(label, LaserSetup(info.wavelength_m, "obis", info.serial, port, head))
+                        )
     return found

@@ -8,7 +8,7 @@ class DeviceError(DuoHoloError):
 
 
 class DeviceLost(DeviceError):
-    """The device is unplugged or silent. It must be closed and opened again."""
+    """The device is unplugged or silent. It must be opened again."""
 
 
 class LibraryMissing(DeviceError):

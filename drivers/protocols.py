@@ -145,6 +145,17 @@ class LaserStatus:
     """Why there is no light yet, such as the warm-up."""
     problems: tuple[str, ...] = ()
     """Faults, the key and the interlock, a sentence each."""
+    modulated: bool = False
+    """Its light follows an external signal, so it may be on and yet dark."""
+
+    @property
+    def switched_on(self) -> bool:
+        """On, and needing no external signal to give light."""
+        return self.on and not self.modulated
+
+    @property
+    def lit(self) -> bool:
+        return self.switched_on and not self.waiting
 
 
 class Laser(Protocol):
@@ -157,9 +168,12 @@ class Laser(Protocol):
         """Never switches on. If the laser is on, return when the measured power has followed."""
 
     def switch_on(self, should_stop: ShouldStop = never) -> None:
-        """Return when the light is at the set power. After a failure or a stop, the laser is as it was."""
+        """Return when the light is at the set power. A failure or a stop leaves no new light."""
 
     def switch_off(self) -> None: ...
 
+    def reopen(self) -> None:
+        """Find the same laser again after `DeviceLost`. Its emission stays as it is."""
+
     def close(self) -> None:
-        """Switch off if `switch_on` started the emission; a laser that was found on stays on."""
+        """If `switch_on` has ever lit it, switch off and restore its mode. One found lit stays on."""

@@ -20,7 +20,7 @@ def conditions_of(instrument: Instrument) -> Conditions:
         camera.gain_db,
         stage.position_m if stage else None,
         {
-            laser_name(laser.wavelength_m): status.set_power_w if status.on else 0.0
+            laser_name(laser.wavelength_m): status.set_power_w if status.lit else 0.0
             for laser in instrument.lasers
             if (status := laser.status)
         },

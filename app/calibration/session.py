@@ -179,11 +179,11 @@ class Session:
         camera = self.instrument.camera
         commands: list[Future[Any]] = []
         for laser, found in self._found_lasers.items():
-            if not found.on:
+            if not found.switched_on:
                 commands.append(laser.switch(False))
             if laser.status and laser.status.set_power_w != found.set_power_w:
                 commands.append(laser.set_power(found.set_power_w))
-            if found.on and switch_on:
+            if found.switched_on and switch_on:
                 commands.append(laser.switch(True))
         if self._found_exposure_s and camera.setup.exposure_s != self._found_exposure_s:
             commands.append(camera.set_exposure(self._found_exposure_s))

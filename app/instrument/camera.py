@@ -34,6 +34,7 @@ class CameraOwner(Owner[Camera]):
         self.info: CameraInfo | None = None
         self.latest: Frame | None = None
         """The newest frame. It outlasts a lost connection, and numbers go on counting after one."""
+        self._serial = setup.serial  # once known, no other camera can take its place
         self._arrival = threading.Condition()
         self.live = True
 
@@ -132,11 +133,12 @@ class CameraOwner(Owner[Camera]):
         return frame
 
     def _open(self) -> Camera:
-        return open_camera(self.setup, self._bench)
+        return open_camera(replace(self.setup, serial=self._serial), self._bench)
 
     def _describe(self, device: Camera) -> str:
         self._grab(device, fresh=True)  # it counts as connected only once a frame has come
         info = self._remember(device, replace(self.setup, exposure_s=device.info.exposure_s))
+        self._serial = info.serial
         return " ".join(
             [info.model if self._bench else f"{info.model}, serial {info.serial}.", *info.warnings]
         )

@@ -9,6 +9,7 @@ from dataclasses import asdict, replace
 from typing import Any, Self
 
 from app.instrument.camera import CameraOwner
+from app.instrument.command import Command
 from app.instrument.laser import LaserOwner
 from app.instrument.owner import Health, Order, Owner
 from app.instrument.stage import StageOwner
@@ -107,7 +108,7 @@ class Instrument:
         """Open, or open again, each device that is not connected. The future never raises."""
         atexit.unregister(self.close)
         atexit.register(self.close)
-        everything: Future[tuple[Health, ...]] = Future()
+        everything: Future[tuple[Health, ...]] = Command()
         everything.set_running_or_notify_cancel()
         attempts = [owner.connect() for owner in self.owners]
 

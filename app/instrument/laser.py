@@ -1,7 +1,9 @@
 """A laser's thread."""
 
+import logging
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 
 from app.instrument.owner import Order, Owner, State
@@ -10,6 +12,10 @@ from drivers.errors import DeviceError, DeviceLost, Stopped
 from drivers.protocols import Laser, LaserInfo, LaserStatus, ShouldStop
 from drivers.setup import LaserSetup, laser_name
 from drivers.simulated import Bench
+
+log = logging.getLogger(__name__)
+
+STILL_EMITTING = " It may still be emitting: switch it off with its key."
 
 
 class LaserOwner(Owner[Laser]):
@@ -28,7 +34,12 @@ class LaserOwner(Owner[Laser]):
         self.info: LaserInfo | None = None
         self.status: LaserStatus | None = None
         self.times_switched_off = 0
-        self._ours = False  # we started the emission, and have not seen it end
+        self.lit_here = False
+        """We started the emission, and have not seen it end."""
+        self.keep_lit = False
+        """If it is lost while lit here, reconnecting brings the light back instead of switching it off."""
+        self._wanted_on = False
+        self._laser: Laser | None = None  # outlasts a lost connection, as it knows what it owes the laser
 
     @property
     def wavelength_m(self) -> float:
@@ -36,9 +47,10 @@ class LaserOwner(Owner[Laser]):
 
     def switch(self, on: bool) -> Future[LaserStatus]:
         """Switching off waits for nothing: it ends a warm-up, and fails frames asked for before it."""
-        if on:
-            return self._command(self._switch_on)
         with self._order.lock:
+            self._wanted_on = on
+            if on:
+                return self._command(self._switch_on)
             self.times_switched_off += 1
             return self._order.add(self._order.changes, self._submit(self._switch_off))
 
@@ -71,11 +83,11 @@ class LaserOwner(Owner[Laser]):
         if should_stop():
             raise Stopped("The laser was switched off before it lit.")
         status = self._read(laser)
-        if not status.on:
-            self._ours = True
+        if not status.switched_on:
             self._show(replace(status, on=True, waiting=status.waiting or "Switching on."))
             if self.setup.power_w is not None:
                 laser.set_power(self.setup.power_w)
+            self.lit_here = True
         laser.switch_on(should_stop)
 
     def _switch_off(self, laser: Laser) -> LaserStatus:
@@ -84,7 +96,7 @@ class LaserOwner(Owner[Laser]):
 
     def _read(self, laser: Laser) -> LaserStatus:
         status = laser.status()
-        self._ours &= status.on
+        self.lit_here &= status.switched_on
         self._show(status)
         return status
 
@@ -94,11 +106,18 @@ class LaserOwner(Owner[Laser]):
             self._notify()
 
     def _open(self) -> Laser:
-        return open_laser(self.setup, self._bench)
+        if self._laser is None:
+            self._laser = open_laser(self.setup, self._bench)
+        else:
+            self._laser.reopen()
+        return self._laser
 
     def _describe(self, device: Laser) -> str:
         self.info = device.info
-        if self._ours:  # the connection failed while it was on
+        with self._order.lock:
+            if relight := self.lit_here and self.keep_lit and self._wanted_on:
+                self.switch(True)  # frames wait for it; a laser that has stayed on is not disturbed
+        if self.lit_here and not relight:
             device.switch_off()
         if not self._read(device).on and self.setup.power_w is not None:
             device.set_power(self.setup.power_w)
@@ -112,16 +131,15 @@ class LaserOwner(Owner[Laser]):
         self.info = self.status = None
 
     def _drop(self, state: State, message: str) -> None:
-        if state is State.CLOSED and self._ours and self._device is None:
-            try:  # it may have been plugged in again since it was lost
-                self._device = self._open()
-            except DeviceError:
-                message = self.health.message
-        if self._ours and self._device is not None:
+        laser, self._device = self._laser, None
+        if laser and state is State.CLOSED:
             try:
-                self._device.switch_off()
-                self._ours = False
-            except DeviceError:
-                pass
-        warning = " It may still be emitting: switch it off with its key."
-        super()._drop(state, message.removesuffix(warning) + warning if self._ours else message)
+                laser.close()
+                self.lit_here = False
+            except Exception as error:
+                log.warning("%s did not close cleanly: %s", self.health.name, error)
+        elif laser and self.lit_here and not (self.keep_lit and self._wanted_on):
+            with suppress(DeviceError):  # it may still listen
+                laser.switch_off()
+                self.lit_here = False
+        super()._drop(state, message.removesuffix(STILL_EMITTING) + STILL_EMITTING * self.lit_here)

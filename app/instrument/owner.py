@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -10,10 +11,14 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Generic, Protocol, TypeVar
 
+from app.instrument.command import Command
 from drivers.errors import DeviceError, DeviceLost
 from recon.errors import DuoHoloError
 
 log = logging.getLogger(__name__)
+
+FIRST_RETRY_S, LONGEST_RETRY_S = 0.1, 2.0
+"""The pause between attempts to get a lost device back doubles from the one to the other."""
 
 
 class State(Enum):
@@ -67,7 +72,11 @@ class Order:
 
 
 class Owner(ABC, Generic[D]):
+    """A device that was connected once and is lost is opened again by itself, for as long as that takes."""
+
     poll_interval_s = 0.1
+    repeats_commands = True
+    """Whether a command that finds the device lost, or loses it, gets one more try on a new connection."""
 
     def __init__(self, name: str, order: Order, notify: Callable[[], None]) -> None:
         self.health = Health(name, State.CLOSED, "Not connected.")
@@ -75,6 +84,8 @@ class Owner(ABC, Generic[D]):
         self._device: D | None = None
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         self._closing = False
+        self._was_ready = False
+        self._retry_s, self._retry_at = FIRST_RETRY_S, 0.0
         self._thread = threading.Thread(target=self._serve, name=name, daemon=True)
 
     @abstractmethod
@@ -118,8 +129,15 @@ class Owner(ABC, Generic[D]):
         """Queue `work`, to start when all of `after` is done or `abandon()` ends the wait."""
 
         def on_device() -> T:
+            if self.repeats_commands:
+                if self._device is not None:
+                    try:
+                        return work(self._device)
+                    except DeviceLost as error:
+                        self._drop(State.LOST, str(error))
+                self._recover()
             if self._device is None:
-                raise DeviceError(f"{self.health.name}: {self.health.message}")
+                raise DeviceLost(f"{self.health.name}: {self.health.message}")
             return work(self._device)
 
         return self._enqueue(on_device, after, abandon)
@@ -137,7 +155,7 @@ class Owner(ABC, Generic[D]):
         after: Sequence[Future[Any]] = (),
         abandon: Callable[[], bool] = lambda: False,
     ) -> Future[T]:
-        future: Future[T] = Future()
+        future: Future[T] = Command()
         with self._order.lock:
             if self._closing:
                 future.set_exception(DeviceError("The instrument has been closed."))
@@ -150,7 +168,7 @@ class Owner(ABC, Generic[D]):
     def _serve(self) -> None:
         while True:
             try:
-                job = self._jobs.get(timeout=self.poll_interval_s if self._device else None)
+                job = self._jobs.get(timeout=self._idle_s())
             except queue.Empty:
                 self._watch()
                 continue
@@ -159,6 +177,11 @@ class Owner(ABC, Generic[D]):
                 return
             self._run(job)
             del job  # its future may hold frames
+
+    def _idle_s(self) -> float | None:
+        if self._device is not None:
+            return self.poll_interval_s
+        return max(0.0, self._retry_at - time.monotonic()) if self._was_ready else None
 
     def _run(self, job: _Job) -> None:
         while not (self._closing or job.future.done() or job.abandon()):
@@ -183,6 +206,8 @@ class Owner(ABC, Generic[D]):
 
     def _watch(self) -> None:
         if self._device is None:
+            if time.monotonic() >= self._retry_at:
+                self._recover()
             return
         try:
             self._poll(self._device)
@@ -196,17 +221,32 @@ class Owner(ABC, Generic[D]):
         return DeviceLost(f"The driver failed unexpectedly ({type(error).__name__}: {error}).")
 
     def _connect(self) -> None:
-        self._watch()  # a device that has just gone is opened again, too
+        if self._device is not None:
+            self._watch()  # a device that has just gone is opened again, too
         if self._device is not None:
             return
         self._set_health(State.CONNECTING, "Connecting…")
         try:
-            self._device = self._open()
-            self._set_health(State.READY, self._describe(self._device))
+            self._take_on()
         except Exception as error:
             failure = self._explained(error)
             self._drop(State.FAILED, str(failure))
             raise failure from None
+
+    def _recover(self) -> None:
+        """Try once to get a lost device back. Until that works, its health says why it was lost."""
+        if self._was_ready and not self._closing:
+            try:
+                self._take_on()
+            except Exception as error:
+                log.debug("%s is still lost: %s", self.health.name, error)
+                self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
+                self._drop(self.health.state, self.health.message)
+
+    def _take_on(self) -> None:
+        self._device = self._open()
+        self._set_health(State.READY, self._describe(self._device))
+        self._was_ready, self._retry_s = True, FIRST_RETRY_S
 
     def _drop(self, state: State, message: str) -> None:
         device, self._device = self._device, None
@@ -216,7 +256,9 @@ class Owner(ABC, Generic[D]):
             except Exception as error:
                 log.warning("%s did not close cleanly: %s", self.health.name, error)
         self._forget()
-        self._set_health(state, message)
+        self._retry_at = time.monotonic() + self._retry_s
+        if (state, message) != (self.health.state, self.health.message):
+            self._set_health(state, message)
 
     def _set_health(self, state: State, message: str) -> None:
         self.health = Health(self.health.name, state, message)

@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 
-from app.instrument.owner import Order, Owner
+from app.instrument.owner import Order, Owner, State
 from drivers.connect import open_stage
 from drivers.errors import DeviceError, DeviceLost, Stopped
 from drivers.protocols import ShouldStop, Stage, StageInfo, StageStatus
@@ -20,6 +21,8 @@ SETTLING_S = 0.1
 class StageOwner(Owner[Stage]):
     """A move's future gives the status at rest. `info` and `status` are None while there is no connection."""
 
+    repeats_commands = False  # a move may be half done
+
     def __init__(
         self, setup: StageSetup, bench: Bench | None, order: Order, notify: Callable[[], None]
     ) -> None:
@@ -28,6 +31,7 @@ class StageOwner(Owner[Stage]):
         self.info: StageInfo | None = None
         self.status: StageStatus | None = None
         self._stops = 0
+        self._serial = setup.serial  # once known, no other controller can take its place
         self._polls_begun = self._last_poll = 0
         self._polled = threading.Condition()
 
@@ -54,18 +58,21 @@ class StageOwner(Owner[Stage]):
             self._polled.wait_for(lambda: self._last_poll > begun or self.status is None, REFRESH_S)
 
     def _move(self, motion: Callable[[Stage, ShouldStop], None]) -> Future[StageStatus]:
-        stops = self._stops
+        stops, lost = self._stops, self._was_ready and self.health.state in (State.LOST, State.FAILED)
 
         def should_stop() -> bool:
             return self._stops != stops or self._closing
 
         def work(stage: Stage) -> StageStatus:
+            if lost:
+                raise DeviceError(
+                    "The stage was not connected when this move was asked for. It has not moved."
+                )
             if should_stop():
                 raise Stopped("The stage was stopped.")
             try:
                 motion(stage, should_stop)
             except DeviceLost:
-                self._stops += 1  # moves still queued must not run after a reconnection
                 raise
             except DeviceError:
                 self._settle(stage)
@@ -85,10 +92,12 @@ class StageOwner(Owner[Stage]):
             self._notify()
 
     def _open(self) -> Stage:
-        return open_stage(self.setup, self._bench)
+        return open_stage(replace(self.setup, serial=self._serial), self._bench)
 
     def _describe(self, device: Stage) -> str:
-        self.info = device.info
+        if self._was_ready and device.status().moving:  # no Stop could reach it while it was lost
+            device.stop()
+        self.info, self._serial = device.info, device.info.serial
         self._poll(device)
         return device.info.model if self._bench else f"{device.info.model}, serial {device.info.serial}"
 
@@ -100,6 +109,8 @@ class StageOwner(Owner[Stage]):
             self._polled.notify_all()
 
     def _forget(self) -> None:
+        with self._order.lock:
+            self._stops += 1  # moves still queued must not run after a reconnection
         with self._polled:
             self.info = self.status = None
             self._polled.notify_all()

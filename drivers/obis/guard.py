@@ -1,28 +1,39 @@
-"""A small process that switches a laser off if the app dies while it is on.
+"""A small process that switches a laser off, and puts its mode back, when the app cannot.
 
-It waits on a pipe. A byte stands it down; the pipe's end without one means that the app was killed.
+It waits on a pipe. A byte stands it down. The pipe's end without one means that the app was killed, or gave
+up on a laser that it could not reach; the guard then tries until that laser is dark, however long it takes.
 """
 
+import json
 import os
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
-TRYING_S = 5.0
+if TYPE_CHECKING:
+    from drivers.setup import LaserSetup
+
+ENDING_S = 5.0
+RETRY_S = 0.5
 COMMAND = "guard-laser"
 """In the installed app there is no interpreter to call, so the app itself takes this command."""
 
+at_work: list[subprocess.Popen[bytes]] = []
+"""The guards that have taken over."""
+
 
 class Guard:
-    def __init__(self, port: str, head: int | None) -> None:
+    def __init__(self, setup: "LaserSetup", mode: str) -> None:
         # A session or group of its own keeps it from the Ctrl-C or hang-up that ends the app.
         flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         entry = [COMMAND] if getattr(sys, "frozen", False) else ["-P", "-m", __name__]
         self._process = subprocess.Popen(
-            [sys.executable, *entry, port, str(head or "")],
+            [sys.executable, *entry, json.dumps(asdict(setup)), mode],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -32,28 +43,35 @@ class Guard:
 
     def stand_down(self) -> None:
         try:
-            self._process.communicate(b".", timeout=TRYING_S)
+            self._process.communicate(b".", timeout=ENDING_S)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
 
+    def take_over(self) -> None:
+        assert self._process.stdin is not None
+        self._process.stdin.close()
+        at_work[:] = [process for process in (*at_work, self._process) if process.poll() is None]
 
-def keep_watch(port: str, head: str) -> None:
-    if os.read(0, 1):
-        return
+
+def keep_watch(setup_json: str, mode: str) -> None:
+    if not os.read(0, 1):
+        darken(setup_json, mode)
+
+
+def darken(setup_json: str, mode: str) -> None:
     from drivers.errors import DeviceError
-    from drivers.obis.link import Link
+    from drivers.obis.head import find_head
+    from drivers.setup import LaserSetup
 
-    deadline = time.monotonic() + TRYING_S
-    while time.monotonic() < deadline:
-        with suppress(DeviceError):  # the dying app, or the other laser's guard, may still hold the port
-            link = Link.to(port)
-            try:
-                link.ask(f"SOUR{head}:AM:STAT OFF")
-                return
-            finally:
-                link.release()
-        time.sleep(0.1)
+    setup = LaserSetup(**json.loads(setup_json))
+    while True:  # it may be unplugged, or the dying app or the other laser's guard may hold the port
+        with suppress(DeviceError, OSError), closing(find_head(setup)) as head:
+            head.darken()
+            with suppress(DeviceError):
+                head.set_mode(mode)
+            return
+        time.sleep(RETRY_S)
 
 
 if __name__ == "__main__":

@@ -2,105 +2,109 @@
 
 import math
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
-from typing import TypeVar
+from contextlib import ExitStack
+from dataclasses import replace
 
 from drivers.common.limits import within
-from drivers.common.ports import usb_ports
-from drivers.errors import DeviceError, DeviceLost, LibraryMissing, Stopped
+from drivers.errors import DeviceError, DeviceLost, Stopped
 from drivers.obis import status as words
 from drivers.obis.guard import Guard
-from drivers.obis.link import Link
+from drivers.obis.head import CONSTANT_POWER, find_head
 from drivers.protocols import LaserInfo, LaserStatus, ShouldStop, never
-from drivers.setup import LaserSetup, laser_name
+from drivers.setup import LaserSetup
 
-USB_VENDOR = 0x0D4D
-MOST_HEADS = 6
 LIGHT_S = 15.0
 """Allowed for the safety delay of 5 s and for the power to settle."""
 WARM_UP_S = 300.0
 POLL_S = 0.05
 
-T = TypeVar("T")
-
 
 class Obis:
-    def __init__(self, port: str, head: int | None = None) -> None:
-        self.port, self.head = port, head
-        self._guard: Guard | None = None  # there while the emission is ours
-        self._link: Link | None = Link.to(port)
-        try:
-            fields = self._link.identity.split(" - ")
-            self.info = LaserInfo(
-                model=fields[1] if len(fields) > 1 else fields[0],
-                serial=self._ask("SYST:INF:SNUM?"),
-                wavelength_m=self._read("SYST:INF:WAV?", float) / 1e9,
-                power_range_w=(
-                    self._read("SOUR:POW:LIM:LOW?", float),
-                    self._read("SOUR:POW:LIM:HIGH?", float),
-                ),
-            )
-        except BaseException:
-            self.close()
-            raise
+    """From the first time that it lights the laser, it owes it darkness and its old mode."""
+
+    def __init__(self, setup: LaserSetup) -> None:
+        self._head = find_head(setup)
+        self._setup = replace(setup, serial=self.info.serial, port=self._head.port)
+        self._guard: Guard | None = None
+        self._found_mode = ""
+
+    @property
+    def info(self) -> LaserInfo:
+        return self._head.info
 
     def status(self) -> LaserStatus:
-        status = self._read("SYST:STAT?", _hexadecimal)
-        faults = self._read("SYST:FAUL?", _hexadecimal) if words.is_faulty(status) else 0
-        on = self._ask("SOUR:AM:STAT?") != "OFF" or bool(status & (words.EMISSION | words.DELAY))
-        if not on:
-            self._disown()
+        head = self._head
+        status = head.read_word("SYST:STAT?")
+        faults = head.read_word("SYST:FAUL?") if words.is_faulty(status) else 0
+        on = head.is_on(status)
         return LaserStatus(
             on=on,
-            set_power_w=self._read("SOUR:POW:LEV:IMM:AMPL?", float),
-            power_w=self._read("SOUR:POW:LEV?", float),
-            waiting=words.waiting(status),
+            set_power_w=head.read("SOUR:POW:LEV:IMM:AMPL?", float),
+            power_w=head.read("SOUR:POW:LEV?", float),
+            waiting=words.waiting(status, on),
             problems=words.problems(status, faults),
+            modulated=bool(status & words.EXTERNAL_MODE),
         )
 
     def set_power(self, power_w: float, should_stop: ShouldStop = never) -> None:
-        self._ask(f"SOUR:POW:LEV:IMM:AMPL {within('power', power_w, self.info.power_range_w, 'mW'):.5f}")
-        if self.status().on:
+        power_w = within("power", power_w, self.info.power_range_w, "mW")
+        self._head.ask(f"SOUR:POW:LEV:IMM:AMPL {power_w:.5f}")
+        if self.status().switched_on:
             self._wait_for_light(should_stop)
 
     def switch_on(self, should_stop: ShouldStop = never) -> None:
-        status = self.status()
+        status, mode = self.status(), self._head.mode()
         self._check(status, should_stop)  # told to emit with its key off, it would light when the key turns
-        if self._ask("SOUR:AM:SOUR?") != "CWP":
-            self._ask("SOUR:AM:INT CWP")  # other software may have left it waiting for external modulation
         with ExitStack() as on_failure:
-            if not status.on:
-                self._guard = Guard(self.port, self.head)
+            if not status.on or mode != CONSTANT_POWER:
+                if self._guard is None:
+                    self._guard, self._found_mode = Guard(self._setup, mode), mode
                 on_failure.callback(self.switch_off)
-                self._ask("SOUR:AM:STAT ON")
+                if status.on:
+                    self._head.darken()
+                self._head.set_mode(CONSTANT_POWER)
+                self._wake()
+                self._head.ask("SOUR:AM:STAT ON")
             self._wait_for_light(should_stop)
             on_failure.pop_all()
 
     def switch_off(self) -> None:
-        self._ask("SOUR:AM:STAT OFF")
-        self._disown()
-        deadline = time.monotonic() + 2.0
-        while self.status().on:
-            if time.monotonic() > deadline:
-                raise DeviceError("The laser is still on. Switch it off with its key.")
-            time.sleep(POLL_S)
+        self._head.darken()
+
+    def reopen(self) -> None:
+        self._head.close()
+        self._head = find_head(self._setup)
 
     def close(self) -> None:
-        if self._link is None:
-            return
-        try:
-            if self._guard:
-                self.switch_off()
-        finally:
-            self._disown()
-            link, self._link = self._link, None
-            link.release()
-
-    def _disown(self) -> None:
         guard, self._guard = self._guard, None
-        if guard:
-            guard.stand_down()
+        try:
+            if guard:
+                with ExitStack() as on_failure:
+                    on_failure.callback(guard.take_over)
+                    self._hand_back()
+                    on_failure.pop_all()
+                guard.stand_down()
+        finally:
+            self._head.close()
+
+    def _hand_back(self) -> None:
+        try:
+            self._head.darken()
+        except DeviceError:  # it may have been plugged in again since it was lost
+            self.reopen()
+            self._head.darken()
+        self._head.set_mode(self._found_mode)
+
+    def _wake(self) -> None:
+        """With its temperature control off, a laser sleeps and never lights. Some models cannot be asked."""
+        try:
+            asleep = self._head.ask("SOUR:TEMP:APR?") == "OFF"
+        except DeviceLost:
+            raise
+        except DeviceError:
+            return
+        if asleep:
+            self._head.ask("SOUR:TEMP:APR ON")
 
     @staticmethod
     def _check(status: LaserStatus, should_stop: ShouldStop) -> None:
@@ -126,55 +130,3 @@ class Obis:
                 earlier_w = status.power_w
             time.sleep(POLL_S)
         raise DeviceError("The laser did not reach its set power in time.")
-
-    def _ask(self, command: str) -> str:
-        if self._link is None:
-            raise DeviceError("The laser has been closed.")
-        return self._link.ask(command.replace(":", f"{self.head or ''}:", 1))
-
-    def _read(self, query: str, parse: Callable[[str], T]) -> T:
-        reply = self._ask(query)
-        try:
-            return parse(reply)
-        except ValueError:
-            raise DeviceLost(f"The laser answered {query} with {reply!r}, which makes no sense.") from None
-
-
-def _hexadecimal(text: str) -> int:
-    return int(text, 16)
-
-
-def open_obis(setup: LaserSetup) -> Obis:
-    """Find the laser by its wavelength and serial number, since ports swap names."""
-    name = f"{laser_name(setup.wavelength_m)} OBIS" + (f" with serial {setup.serial}" if setup.serial else "")
-    findings = []
-    for port in dict.fromkeys(filter(None, [setup.port, *(found.name for found in usb_ports(USB_VENDOR))])):
-        try:
-            laser = Obis(port, setup.head)
-        except LibraryMissing:
-            raise
-        except DeviceError as error:
-            findings.append(str(error))
-            continue
-        info = laser.info
-        if setup.serves(info.wavelength_m) and setup.serial in ("", info.serial):
-            return laser
-        laser.close()
-        findings.append(f"{port} has the {laser_name(info.wavelength_m)} laser, serial {info.serial}.")
-    raise DeviceError(f"No {name} was found. {' '.join(findings) or 'Check its cable and its power.'}")
-
-
-def list_heads(port: str) -> list[tuple[int | None, LaserInfo]]:
-    """Return the lasers on a port, numbered only if a controller has several or needs the number."""
-    heads: dict[str, tuple[int | None, LaserInfo]] = {}
-    link = Link.to(port)
-    try:
-        for head in (*range(1, MOST_HEADS + 1), None):
-            with suppress(DeviceError):
-                laser = Obis(port, head)
-                laser.close()
-                if head or len(heads) < 2:
-                    heads[laser.info.serial] = head, laser.info
-    finally:
-        link.release()
-    return list(heads.values())

@@ -93,15 +93,30 @@ class Link:
             with self._lost_on_failure():
                 resource.baud_rate, resource.encoding, resource.timeout = 115200, "latin-1", REPLY_S * 1e3
                 resource.write_termination, resource.read_termination = "\r\n", "\n"
-                # The empty line ends any command that an interrupted program left half sent.
-                for command in ("", "SYST:COMM:HAND ON", "SYST:COMM:PROM OFF"):
-                    resource.write(command)
-                    time.sleep(PAUSE_S)
-                self._synchronise()
+                if is_obis := "obis" in (name := self._name()).lower():
+                    for command in ("SYST:COMM:HAND ON", "SYST:COMM:PROM OFF"):
+                        resource.write(command)
+                        time.sleep(PAUSE_S)
+                    self._synchronise()
         except DeviceLost:
             raise DeviceError(
                 f"No OBIS answers on {self.port}. Check the port and the laser's power."
             ) from None
+        if not is_obis:
+            raise DeviceError(f"{self.port} has no OBIS, but {name}.")
+
+    def _name(self) -> str:
+        """Ask what it is, which changes nothing and works with the handshake on or off.
+
+        Coherent's meters and other lasers share the USB vendor and the commands, and their settings persist.
+        """
+        self._resource.write("")  # ends any command that an interrupted program left half sent
+        time.sleep(PAUSE_S)
+        self._resource.write("*IDN?")
+        deadline = time.monotonic() + 2 * REPLY_S
+        while "coherent" not in (line := self._line(deadline)).lower():
+            pass
+        return line
 
     def _answers(self) -> bool:
         with suppress(DeviceError):
@@ -128,18 +143,21 @@ class Link:
 
     def _reply(self, deadline: float) -> list[str]:
         """Return the lines up to and including OK or ERR."""
-        lines: list[str] = []
-        while not lines or not (lines[-1] == "OK" or lines[-1].startswith("ERR")):
-            if time.monotonic() > deadline:
-                raise TimeoutError
+        lines = [self._line(deadline)]
+        while not (lines[-1] == "OK" or lines[-1].startswith("ERR")):
+            lines.append(self._line(deadline))
+        return lines
+
+    def _line(self, deadline: float) -> str:
+        """Return the next line that holds more than the prompt."""
+        while time.monotonic() <= deadline:
             try:
-                line = self._resource.read_raw().decode("latin-1").strip("> \r\n\0")
+                if line := self._resource.read_raw().decode("latin-1").strip("> \r\n\0"):
+                    return str(line)
             except self._visa.VisaIOError as error:
                 if error.error_code != self._visa.constants.StatusCode.error_timeout:
                     raise
-            else:
-                lines += [line] if line else []
-        return lines
+        raise TimeoutError
 
     @contextmanager
     def _lost_on_failure(self) -> Iterator[None]:

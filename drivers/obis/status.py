@@ -1,6 +1,7 @@
 """An OBIS's status and fault words, in plain words."""
 
 FAULT, EMISSION, DELAY, HARDWARE_FAULT, WARMING_UP = (1 << bit for bit in (0, 1, 4, 5, 8))
+EXTERNAL_MODE = 1 << 10
 KEY_OFF, INTERLOCK_OPEN = 1 << 25, 1 << 26
 """A remote sets these two; with its key off it reports the interlock as open too."""
 
@@ -34,7 +35,9 @@ def problems(status: int, faults: int) -> tuple[str, ...]:
     return tuple(found)
 
 
-def waiting(status: int) -> str:
+def waiting(status: int, on: bool) -> str:
+    if on and status & EXTERNAL_MODE:
+        return "It gives light only under external modulation."
     if status & WARMING_UP:
         return "Warming up."
     return "Light comes after the 5 s safety delay." if status & DELAY else ""

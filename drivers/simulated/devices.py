@@ -146,12 +146,16 @@ class SimulatedLaser:
 
     def switch_off(self) -> None:
         self._cable.check()
-        self._bench.lasers_on[self._index] = self._ours = False
+        self._bench.lasers_on[self._index] = False
+
+    def reopen(self) -> None:
+        self._cable = _Cable(self._bench, "lasers")
 
     def close(self) -> None:
         ours, self._ours = self._ours, False
         try:
             if ours:
+                self.reopen()
                 self.switch_off()
         finally:
             self._cable.alive = False

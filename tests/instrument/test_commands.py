@@ -1,6 +1,8 @@
 """duoholo devices, capture and doctor."""
 
+import _thread
 import json
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from app.profiles import (
 )
 from drivers.setup import BenchSetup, CameraSetup, Devices
 from recon.files.capture_file import read_capture
+from tests.drivers.rigs.fixtures import eventually
 from tests.instrument.whole_rig import whole_rig
 
 
@@ -194,3 +197,27 @@ def test_doctor_says_what_to_install_for_a_missing_library(duoholo, rigs):
     use(rig, scanned=False)
     status, found = findings(duoholo)
     assert (status, found["Camera"][0], "Install" in found["Camera"][1]) == (1, "FAILED", True)
+
+
+def test_capture_does_not_take_a_laser_that_awaits_modulation_for_lit_and_ends_it_dark(duoholo, rigs):
+    use(rig := whole_rig(rigs, sample="empty"))
+    for laser in rig.lasers:
+        laser.head.on = True
+    status, _, err = duoholo("capture")
+    assert (status, "gives no light" in err) == (1, True)
+    assert read_capture(duoholo("capture", "--lasers-on")[1].strip()).frames[0].pixels.mean() > 500
+    assert {(laser.head.on, laser.head.source) for laser in rig.lasers} == {(False, "DIGITAL")}
+
+
+def test_ctrl_c_ends_homing_though_it_cannot_break_a_wait_for_a_lock(duoholo, rigs):
+    def press_ctrl_c():
+        eventually(lambda: rig.stage.moving)
+        _thread.interrupt_main()  # as on Windows: it sets Python's flag, and wakes nobody
+
+    use(rig := whole_rig(rigs, homed=False, sample="empty"))
+    rig.stage.speedup = 1
+    (operator := threading.Thread(target=press_ctrl_c)).start()
+    assert duoholo("capture", "--home", "--position", 14, "--lasers-on")[0] == 130
+    operator.join()
+    assert not rig.stage.moving
+    assert rig.stage.true_position_m() > 10e-3

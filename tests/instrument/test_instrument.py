@@ -215,3 +215,55 @@ def test_a_driver_s_own_bug_or_a_failing_listener_does_not_end_the_thread(monkey
             assert "KeyError" in str(instrument.camera.fresh_frame().exception())
         assert instrument.connect().result()[0].state is State.READY
         unsubscribe()
+
+
+def test_every_device_comes_back_by_itself_as_it_was_set_and_nothing_moves_or_lights(rigs):
+    rig = whole_rig(rigs, sample="empty")
+    cables = [rig.camera, rig.stage, *rig.lasers]
+    with Instrument(rig.devices) as instrument:
+        instrument.camera.set_exposure(2e-3).result()
+        instrument.lasers[0].switch(True).result()
+        for cable in cables:
+            cable.unplug()
+        eventually(lambda: {health.state for health in instrument.health} == {State.LOST})
+        refused = [instrument.stage.move_to(1e-3), instrument.lasers[1].switch(True)]
+        assert all(isinstance(command.exception(), DeviceError) for command in refused)
+        for cable in cables:
+            cable.plug_in()
+        eventually(lambda: {health.state for health in instrument.health} == {State.READY})
+        assert instrument.camera.fresh_frame().result().exposure_s == 2e-3
+        assert not (rig.stage.ever_moved or rig.lasers[0].head.on or rig.lasers[1].head.on)
+
+
+def test_a_stage_that_ran_on_while_it_was_lost_is_halted_when_it_returns(rigs):
+    rig = whole_rig(rigs, sample="empty")
+    rig.stage.speedup = 0.3
+    with Instrument(replace(rig.devices, lasers=()), live=False) as instrument:
+        move = instrument.stage.move_to(1e-3)
+        eventually(lambda: rig.stage.moving)
+        rig.stage.unplug()
+        assert isinstance(move.exception(), DeviceLost)
+        rig.stage.plug_in()
+        eventually(lambda: not rig.stage.moving)
+    assert rig.stage.true_position_m() > 10e-3
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "power cut", "switched off"])
+def test_a_laser_that_a_recording_needs_is_lit_after_a_dropout_unless_it_was_switched_off(rigs, meanwhile):
+    rig = whole_rig(rigs, sample="empty")
+    with Instrument(
+        replace(rig.devices, stage=None, lasers=rig.devices.lasers[:1]), live=False
+    ) as instrument:
+        laser, head = instrument.lasers[0], rig.lasers[0].head
+        laser.switch(True).result()
+        laser.keep_lit, lit_at = True, head.switched_at
+        rig.lasers[0].unplug()
+        eventually(lambda: not laser.ready)
+        head.on = meanwhile != "power cut"
+        if meanwhile == "switched off":
+            assert isinstance(laser.switch(False).exception(), DeviceLost)
+        rig.lasers[0].plug_in()
+        eventually(lambda: laser.ready)
+        assert (red(instrument.camera.fresh_frame().result()) > 500) == (meanwhile != "switched off")
+        assert (head.switched_at != lit_at) == (meanwhile == "power cut")
+    assert not head.on

@@ -58,8 +58,6 @@ def _ask(request: str) -> None:
 
 
 def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
-    from concurrent.futures import wait
-
     from app.calibration.session import Session
     from app.calibration.steps import STEPS
     from app.calibration.steps.magnification import set_magnification
@@ -93,7 +91,8 @@ def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
             profile = session.save()
         except BaseException:
             session.stop()
-            wait(session.abandon(switch_on=False))
+            for command in session.abandon(switch_on=False):
+                command.exception()
             raise
     calibration = profile.calibration
     found = {name: calibration.steps[name] for name in done}

@@ -115,7 +115,7 @@ def _check_lasers(instrument: "Instrument", args: argparse.Namespace) -> None:
             raise DeviceError(f"{laser.health.name}: {laser.health.message}")
         if status.problems:
             raise DeviceError(f"The {laser.health.name} cannot emit. {' '.join(status.problems)}")
-        if not (args.lasers_on or (status.on and not status.waiting)):
+        if not (args.lasers_on or status.lit):
             raise DeviceError(f"The {laser.health.name} gives no light. Add --lasers-on, or --any-light.")
 
 

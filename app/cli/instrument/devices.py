@@ -24,9 +24,9 @@ def register(commands: "arguments.Commands") -> None:
     parser.set_defaults(run=run)
 
     internal = commands.add_parser(guard.COMMAND)  # without help, it is not listed
-    internal.add_argument("port")
-    internal.add_argument("head")
-    internal.set_defaults(run=lambda args: guard.keep_watch(args.port, args.head))
+    internal.add_argument("setup")
+    internal.add_argument("mode")
+    internal.set_defaults(run=lambda args: guard.keep_watch(args.setup, args.mode))
 
 
 def run(args: argparse.Namespace) -> None:

@@ -10,7 +10,7 @@ from app.qt.widgets.choosing import PathField
 from app.qt.widgets.controls import Choice, Label, Section, row
 from app.qt.widgets.fields import QuantityField
 from drivers.discover import Found
-from drivers.obis.laser import MOST_HEADS
+from drivers.obis.head import MOST_HEADS
 from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, CameraSetup, LaserSetup, StageSetup, laser_name
 
 S = TypeVar("S", CameraSetup, StageSetup, LaserSetup)

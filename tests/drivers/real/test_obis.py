@@ -1,17 +1,20 @@
 """The pitfalls of OBIS lasers and of pyvisa, on the emulator."""
 
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import pytest
 import serial
 
 from drivers.connect import open_laser
+from drivers.discover import discover
 from drivers.errors import DeviceError, DeviceLost, Stopped
-from drivers.obis.laser import list_heads
+from drivers.obis import guard
+from drivers.obis.head import list_heads
 from drivers.obis.link import Link, resource_name
 from drivers.setup import LaserSetup
 from tests.drivers.rigs.fixtures import eventually
@@ -181,5 +184,71 @@ print([laser.switch(True).result().on for laser in instrument.lasers], flush=Tru
         [sys.executable, "-c", program], capture_output=True, text=True, start_new_session=True
     )
     assert (run.stdout, run.returncode != 0) == ("[True, True]\n", True)
-    eventually(lambda: not ours.head.on)
+    eventually(lambda: not ours.head.on and ours.head.source == "DIGITAL")
     assert theirs.head.on
+
+
+@pytest.mark.parametrize("mode", ["DIGITAL", "ANALOG"])
+def test_a_laser_that_is_on_but_awaits_modulation_is_ours_once_lit_and_gets_its_mode_back(rigs, mode):
+    rig = rigs.laser(Head(on=True, source=mode))
+    with opened(rig) as laser:
+        laser.set_power(0.01)
+        status = laser.status()
+        assert (status.on, status.lit, rig.light_w) == (True, False, 0)
+    assert (rig.head.on, rig.head.source) == (True, mode)
+    with opened(rig) as laser:
+        laser.switch_on()
+        assert laser.status().lit
+        assert rig.light_w > 0
+    assert (rig.head.on, rig.head.source) == (False, mode)
+
+
+def test_a_sleeping_laser_is_woken_only_to_be_lit(rigs):
+    rig = rigs.laser(Head(asleep=True))
+    with opened(rig) as laser:
+        assert rig.head.asleep
+        laser.switch_on()
+        assert rig.light_w > 0
+
+
+def test_the_guard_takes_over_a_laser_that_is_unplugged_at_closing(rigs):
+    rig = rigs.laser()
+    laser = open_laser(rig.setup)
+    laser.switch_on()
+    rig.unplug()
+    with pytest.raises(DeviceError):
+        laser.close()
+    [process] = guard.at_work
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(1.0)
+    rig.plug_in()
+    assert process.wait(30) == 0
+    assert (rig.head.on, rig.head.source) == (False, "DIGITAL")
+
+
+def test_the_guard_follows_its_laser_to_another_port_and_believes_only_darkness(rigs, usb, monkeypatch):
+    monkeypatch.setattr("drivers.obis.head.GOING_DARK_S", 0.01)
+    monkeypatch.setattr(guard, "RETRY_S", 0)
+    stranger, ours = rigs.laser(Head(serial="R002", on=True)), rigs.laser(Head(on=True, ignores_off=2))
+    usb(ours.port, COHERENT, 0x003B)
+    guard.darken(json.dumps(asdict(replace(stranger.setup, serial="R001"))), "DIGITAL")
+    assert (ours.head.on, stranger.head.on) == (False, True)
+
+
+def test_a_search_only_asks_another_coherent_device_for_its_name(rigs, usb):
+    meter = rigs.laser(name="PowerMax USB")
+    usb(meter.port, COHERENT, 0x0042)
+    found = discover()
+    assert (found.lasers, meter.received) == ([], {"*IDN?"})
+    assert any("PowerMax" in note for note in found.notes)
+
+
+def test_a_laser_is_listed_once_behind_a_single_remote_and_beside_its_own_usb_port(rigs, usb):
+    head = Head()
+    for rig in (rigs.laser(head, remote="REMOTE1"), rigs.laser(head)):
+        usb(rig.port, COHERENT, 0x003B)
+    [found] = discover().lasers
+    assert (found.setup.serial, found.setup.head) == ("R001", 1)
+    with closing(open_laser(found.setup)) as laser:
+        laser.switch_on()
+        assert head.power_w > 0

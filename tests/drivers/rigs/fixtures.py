@@ -8,7 +8,7 @@ import pytest
 
 from drivers.common import acquisition
 from drivers.kinesis import kdc101
-from drivers.obis import link
+from drivers.obis import guard, link
 from tests.drivers.rigs.gentl import GenTlRig, Producer
 from tests.drivers.rigs.kdc101 import Kdc101Rig
 from tests.drivers.rigs.obis import ObisRig
@@ -78,5 +78,8 @@ def rigs(tmp_path_factory, monkeypatch):
     yield SimpleNamespace(
         genicam=genicam, ueye=ueye, stage=on_terminal(Kdc101Rig), laser=on_terminal(ObisRig)
     )
+    while guard.at_work:  # it would wait for its laser for ever
+        (process := guard.at_work.pop()).kill()
+        process.wait()
     for rig in made:
         rig.unplug()

@@ -22,6 +22,9 @@ class Head:
     """Stands for the CDRH delay of 5 s."""
     warming_up: bool = False
     dim: bool = False
+    asleep: bool = False
+    """Its temperature control is off, as python-microscope leaves it on exit."""
+    ignores_off: int = 0
     switched_at: float = 0.0
 
     @property
@@ -31,6 +34,7 @@ class Head:
     @property
     def power_w(self):
         free = self.key_on and self.interlock_closed and not (self.faults or self.warming_up or self.delayed)
+        free &= not self.asleep
         return (
             self.set_power_w * (0.5 if self.dim else 0.995)
             if self.on and free and self.source == "CWP"
@@ -42,13 +46,16 @@ class Head:
         if not (self.key_on and self.interlock_closed):
             return 0xCC000008 if self.key_on else 0xCE000008
         emission = 0x1002 if self.on else 0x8  # the ready bit stays clear
-        return 0xC8000000 | emission | bool(self.faults) | self.delayed << 4 | self.warming_up << 8
+        external = not self.source.startswith("CW")
+        waits = self.delayed << 4 | self.warming_up << 8 | external << 10
+        return 0xC8000000 | emission | bool(self.faults) | waits
 
 
 class ObisRig(Terminal):
-    """It starts with the handshake off and the prompt on."""
+    """It starts with the handshake off and the prompt on. A `remote` gives its own name and serial number."""
 
-    def __init__(self, path, *heads):
+    def __init__(self, path, *heads, remote="", name=""):
+        self.remote, self.name = remote, name or ("OBIS MINI-CONTROLLER" if remote else "")
         self.heads = heads or (Head(),)
         self.head = self.heads[0]
         self.handshake, self.prompt = False, True
@@ -84,7 +91,10 @@ class ObisRig(Terminal):
         command = re.sub(r"[A-Z]{4,}\d?", lambda word: _short(word[0].rstrip("0123456789")), command)
         match command, value:
             case "*IDN?", _:
-                return f"Coherent, Inc - OBIS {self.head.wavelength_nm}LX 120mW - V1.3 - 20090630"
+                name = self.name or f"OBIS {self.head.wavelength_nm}LX 120mW"
+                return f"Coherent, Inc - {name} - V1.3 - 20090630"
+            case "SYST:INF:SNUM?", _ if self.remote and not number:
+                return self.remote
             case "SYST:COMM:HAND", "ON" | "OFF":
                 self.handshake = value == "ON"
             case "SYST:COMM:PROM", "ON" | "OFF":
@@ -99,11 +109,15 @@ class ObisRig(Terminal):
 
     def _obey_head(self, head, command, value):
         match command, value:
+            case "SOUR:AM:STAT", "OFF" if head.ignores_off:
+                head.ignores_off -= 1
+            case "SOUR:TEMP:APR", "ON" | "OFF":
+                head.asleep = value == "OFF"
             case "SOUR:AM:STAT", "ON" | "OFF":
                 if value == "ON" and not head.on:
                     head.switched_at = time.monotonic()
                 head.on = value == "ON"
-            case "SOUR:AM:INT", "CWP":
+            case ("SOUR:AM:INT", "CWP" | "CWC") | ("SOUR:AM:EXT", "DIGITAL" | "ANALOG" | "MIXED"):
                 head.source = value
             case "SOUR:POW:LEV:IMM:AMPL", _:
                 if not 0.001 <= float(value) <= 0.12:
@@ -116,6 +130,7 @@ class ObisRig(Terminal):
                     "SYST:STAT?": f"{head.status:08X}",
                     "SYST:FAUL?": f"{head.faults:08X}",
                     "SOUR:AM:STAT?": "ON" if head.on else "OFF",
+                    "SOUR:TEMP:APR?": "OFF" if head.asleep else "ON",
                     "SOUR:AM:SOUR?": head.source,
                     "SOUR:POW:LEV?": f"{head.power_w:.5f}",
                     "SOUR:POW:LEV:IMM:AMPL?": f"{head.set_power_w:.5f}",
