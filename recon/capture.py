@@ -1,7 +1,7 @@
 """Raw frames of one scene, with everything needed to reconstruct them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -72,6 +72,13 @@ class Capture:
                 raise InputError("The hologram is all black; check the lasers and the exposure.")
             if clipped(finite, self.rig.bit_depth).mean() > 0.95:
                 raise InputError("The hologram is all clipped; shorten the exposure.")
+
+    def with_pixels(self, change: Callable[[Pixels], Pixels]) -> "Capture":
+        """Return the capture with every frame changed, the dark, the flat and the background too."""
+        frames = tuple(replace(frame, pixels=change(frame.pixels)) for frame in self.frames)
+        others = self.dark, self.flat, self.background
+        dark, flat, background = (None if pixels is None else change(pixels) for pixels in others)
+        return replace(self, frames=frames, dark=dark, flat=flat, background=background)
 
     @property
     def shape(self) -> tuple[int, int]:

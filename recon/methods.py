@@ -10,12 +10,13 @@ import torch
 
 from recon.capture import Capture
 from recon.compute.device import pick_device
+from recon.diagnosis import confirmed_slip
 from recon.maps import estimate_from, result_from
 from recon.model.estimate import Estimate
 from recon.model.observation import Observation, observe, surroundings
 from recon.result import Progress, Result
 from recon.settings import Settings
-from recon.solvers.steps import Steps
+from recon.solvers.steps import Steps, veiled
 from recon.trust import UNFINISHED, judge
 
 Solver = Callable[[Observation, Settings, Estimate | None], Steps]
@@ -68,7 +69,7 @@ def _solve_on(
     pictures: bool,
 ) -> Iterator[Progress]:
     began = time.perf_counter()
-    yield Progress(0, "Preparing", math.nan, None, None)
+    yield (report := Progress(0, "Preparing", math.nan, None, None))
     context, wanted = surroundings(capture, settings.region)
     observation = observe(capture, context, device)
     warm = None if start is None else estimate_from(start, observation, wanted)
@@ -80,11 +81,15 @@ def _solve_on(
             picture = result_from(step.estimate(), UNFINISHED, capture.rig, settings, wanted)
             picture_due = now + max(_PICTURE_EVERY_S, (time.perf_counter() - now) / _PICTURE_SHARE)
         left = (now - began) * (1 / step.fraction - 1) if step.fraction > 0.02 else None
-        yield Progress(step.fraction, step.stage, picture.misfit if picture else math.nan, left, picture)
+        report = Progress(step.fraction, step.stage, picture.misfit if picture else math.nan, left, picture)
+        yield report
     estimate = step.estimate()
-    result = result_from(
-        estimate, judge(estimate, settings, wanted, step.fraction < 1), capture.rig, settings, wanted
-    )
+    judgement = judge(estimate, settings, wanted, step.fraction < 1)
+    if step.fraction == 1 and settings.method != "backprop":
+        looking = replace(report, stage="Looking for the cause of the misfit", seconds_left=None)
+        if cause := (yield from veiled(confirmed_slip(capture, context, estimate, judgement), looking)):
+            judgement = judgement.overruled(cause)
+    result = result_from(estimate, judgement, capture.rig, settings, wanted)
     yield Progress(1, "Done", result.misfit, 0, replace(result, seconds=time.perf_counter() - began))
 
 

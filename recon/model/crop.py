@@ -8,20 +8,27 @@ from torch.nn import functional
 from recon.model.grid.filters import block_mean
 from recon.model.grid.propagate import Canvas, reach_px
 from recon.model.observation import Observation
+from recon.settings import Region
 
 _CELL_PX = 8
 
 
-def busiest_part(seen: Observation, side_px: int) -> Observation:
-    """Return a part about this wide. A frame not much larger stays whole."""
+def busiest_place(seen: Observation, side_px: int) -> Region:
+    """Return a part about this wide, in the observation's pixels. A frame not much larger stays whole."""
     height, width = seen.canvas.seen
-    rows, columns = shape = min(side_px, height), min(side_px, width)
+    rows, columns = min(side_px, height), min(side_px, width)
     if 2 * rows * columns > height * width:
-        return seen
+        return Region(0, 0, width, height)
     cells = block_mean(seen.contrast.sum((0, 1)).sqrt(), _CELL_PX)[None]
     activity = functional.avg_pool2d(cells, (rows // _CELL_PX, columns // _CELL_PX), 1)[0]
     y, x = divmod(int(activity.argmax()), activity.shape[1])
-    top, left = min(y * _CELL_PX, height - rows), min(x * _CELL_PX, width - columns)
+    return Region(min(x * _CELL_PX, width - columns), min(y * _CELL_PX, height - rows), columns, rows)
+
+
+def busiest_part(seen: Observation, side_px: int) -> Observation:
+    left, top, columns, rows = busiest_place(seen, side_px)
+    if (shape := (rows, columns)) == tuple(seen.canvas.seen):
+        return seen
 
     def cut(maps: Tensor) -> Tensor:
         return maps[..., top : top + rows, left : left + columns].contiguous()

@@ -16,6 +16,7 @@ class Step(NamedTuple):
 Steps = Iterator[Step]
 Peek = Callable[[], Estimate]
 T = TypeVar("T")
+R = TypeVar("R")
 Work = Generator[Peek | None, None, T]
 """A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome.
 
@@ -37,6 +38,17 @@ def staged(
         done, peek = done + (offered is not None), show or offered or peek
         if peek:
             yield Step(start + (end - start) * min(done / steps, 0.999), stage, peek)
+
+
+def veiled(work: Generator[object, None, T], report: R) -> Generator[R, None, T]:
+    """Run `work`, and yield only this at each of its moments to stop."""
+    while True:
+        try:
+            next(work)
+        except StopIteration as end:
+            outcome: T = end.value
+            return outcome
+        yield report
 
 
 def finish(work: Generator[object, None, T]) -> T:

@@ -14,6 +14,7 @@ from recon.settings import Region, Settings
 from recon.trust.errors import Errors, thickness_errors
 from recon.trust.flags import Flag, field_flags, thickness_flags
 from recon.trust.objects import Mask
+from recon.trust.recording import fatal_fault, likely_fault
 from recon.trust.survey import Survey
 
 _PREVIEW = "Preview only, not quantitative: back-propagation leaves the twin image in."
@@ -22,7 +23,9 @@ _FOR_COMPARISON = "Not quantitative: this method gives phase and intensity, but 
 _FREE = "Not quantitative: the sample absorbs too much for a thickness to be measured."
 _ABSORBING = "The sample is taken to absorb only, so it has no thickness."
 _COMMON = 0.5  # When this share of the sample does not fit, the cause is likely common to all of it.
+_NEARLY_ALL = 0.85  # The same for all flags together: what they leave has passed by chance.
 _SUSPECT_MISFIT = 0.03
+_PULLED = 3  # A fit that moves the distance by more prior widths has not reached it.
 
 
 class Judgement(NamedTuple):
@@ -36,6 +39,9 @@ class Judgement(NamedTuple):
     suspect: bool = False
     """Whether the fit is so poor, or proves so little, that a slip in the settings should be looked for."""
 
+    def overruled(self, cause: str) -> "Judgement":
+        return self._replace(verdict=f"Untrusted: {cause}.", trusted=None, field_trusted=None, suspect=False)
+
 
 UNFINISHED = Judgement("Still working.", quantitative=False)
 
@@ -46,6 +52,21 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     if settings.method == "backprop":
         everywhere = torch.ones_like(seen.planes[0, 0], dtype=torch.bool)
         return Judgement(_PREVIEW, everywhere, everywhere, False)
+    judgement = _judge_fit(estimate, settings, wanted, stopped)
+    if fault := fatal_fault(seen):
+        return judgement.overruled(fault)
+    distance_m, stated_m = estimate.model.distances_m[0], seen.distances_m[0]
+    if abs(distance_m - stated_m) > _PULLED * estimate.model.parameters.parts["defocus"].width:
+        way = "longer" if distance_m / stated_m > 1 else "shorter"
+        cause = f"the distance seems to be {way} than {stated_m * 1e3:.3g} mm; find the focus"
+        return judgement.overruled(cause)._replace(suspect=not stopped)
+    if judgement.suspect and (fault := likely_fault(seen)):
+        return judgement._replace(verdict=f"{judgement.verdict} {fault}")
+    return judgement
+
+
+def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool) -> Judgement:
+    seen = estimate.model.observation
     part = Region(*(value // seen.binning for value in wanted)).slices
     survey = Survey(estimate)
     unfitted, reasons = _tallied(field_flags(survey), part)
@@ -70,7 +91,8 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
     )
     flags, sample = list(thickness_flags(survey, errors)), as_array(1 - survey.substrate)
     failed = np.any([flag.pixels for flag in flags if flag.misfit], 0)
-    if (failed * sample).sum() > _COMMON * sample.sum():
+    flagged = np.any([flag.pixels for flag in flags], 0)
+    if max((failed * sample).sum() / _COMMON, (flagged * sample).sum() / _NEARLY_ALL) > sample.sum():
         flags.append(
             Flag(np.ones_like(failed), "is left out with it; check the distance and the calibration")
         )

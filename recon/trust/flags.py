@@ -75,6 +75,9 @@ def thickness_flags(survey: Survey, errors: Errors) -> Iterator[Flag]:
     stands_out = misfit > max(ORDER_MISFIT, _STANDS_OUT * survey.misfit_floor)
     missed = ordered & (misfit > ORDER_MISFIT)
     unfitted = (misfit > GROSS_MISFIT) | missed | stands_out
+    if not seen.rig.has_arm:  # Light that the map cannot account for sinks the substrate far around.
+        sunk = as_array(survey.phase) < -2 * substrate_rad(seen)
+        unfitted = ndimage.binary_propagation(unfitted, mask=unfitted | sunk & ~walled)
     yield Flag(
         with_objects(ndimage.binary_fill_holes(missed), 0.03) | with_objects(unfitted, 0.3),
         "does not fit the hologram (a second frame at another distance would help)",

@@ -9,9 +9,7 @@ from recon.compute.waves import squared_modulus
 from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur, laplacian
 from recon.model.specimen.edges import Edges, curvature, slopes
-from recon.model.specimen.substrate import substrate_rad, uncurved
-
-_LEAST_SUBSTRATE = 0.22  # of the frame. Smaller patches at zero may be the thinnest places of a layer.
+from recon.model.specimen.substrate import shows_substrate, substrate_rad, uncurved
 
 
 class Survey:
@@ -60,10 +58,11 @@ class Survey:
             blur(self.phase.square() * kept, width_px) / (blur(kept, width_px) + 1e-6), self.phase.square()
         )
         found = 1 / (1 + (level / substrate_rad(self.seen) ** 2) ** 2) ** 2
-        low = self.phase.abs() / substrate_rad(self.seen)
-        if self.estimate.bare is not None and bool(self.estimate.bare.any()):
-            return torch.maximum(found, self.crop(self.estimate.bare) * (low < 3))
-        return found * (float((low < 1).float().mean()) > _LEAST_SUBSTRATE)
+        if self.estimate.bare is not None:
+            found = found.maximum(
+                self.crop(self.estimate.bare) * (self.phase.abs() < 3 * substrate_rad(self.seen))
+            )
+        return found * shows_substrate(self.estimate)
 
     @cached_property
     def plateaus(self) -> Tensor:

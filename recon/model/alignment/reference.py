@@ -64,6 +64,12 @@ def with_references(model: Microscope, guess: Sequence[Reference]) -> Microscope
     return model.at(parameters.centred_on({"power": power}).with_values({"visibility": visibility}))
 
 
+def without_flat(drift_rad: float, ratio: float, device: torch.device) -> Reference:
+    """The values are then 1 on the substrate, whatever the phase."""
+    level = max(1 + ratio**2 + 2 * ratio * math.cos(drift_rad), 0.05)
+    return Reference(unknown_wavefront(device), drift_rad, 1, -math.log(level))
+
+
 class _Trials(NamedTuple):
     """All of one colour's references: the second half mirrors the first."""
 
@@ -167,8 +173,8 @@ class _Places:
             if seen.has_flat:
                 steady = math.exp(-0.5 * (drift / _STEADY_RAD) ** 2) * math.sqrt(math.tau) / _STEADY_RAD
                 states.append((drift, 0.0, -math.log1p(steady)))
-            else:  # The values are then 1 on the substrate, whatever the phase.
-                states.append((drift, -math.log(max(1 + ratio**2 + 2 * ratio * math.cos(drift), 0.05)), 0.0))
+            else:
+                states.append((drift, without_flat(drift, ratio, seen.device).log_power, 0.0))
         change = self._exposure_change()
         states.append((0.0, change, _EXPOSURE_COST if abs(change) > _EXPOSURE_CHANGE else math.inf))
         references = [

@@ -36,18 +36,6 @@ class Focus:
         """Whether the peak is so broad that it is still at half its height this share further on."""
         return bool(np.interp(1 + error, self.distances_m / self.distance_m, self.scores) >= 0.5)
 
-    def rules_out(self, distance_m: float) -> bool:
-        """Whether the peak stands clear of all others, well away from this distance."""
-        apart = np.abs(np.log(self.distances_m / self.distance_m))
-        there = self.scores[np.abs(self.distances_m - distance_m).argmin()]
-        inside = min(apart[0], apart[-1]) > 0.02
-        return bool(
-            inside
-            and abs(distance_m / self.distance_m - 1) > 0.1
-            and there < 0.35
-            and self.scores[apart > 0.2].max() < 0.55
-        )
-
 
 def ring_focus(observation: Observation) -> Focus:
     """Search within a little over a factor of two of the first frame's distance."""

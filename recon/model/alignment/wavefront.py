@@ -78,7 +78,8 @@ def fit_wavefronts(empty: View, drifted: View | None = None) -> list[Wavefront]:
     variance = _SHARED_CELLS * fits.errors[fits.costs.argmin()].square() @ empty.usable / empty.usable.sum()
     fits = _descend(fits.found, basis, (empty.cosines, empty.usable / (variance + _LEAST_ERROR**2)))
     # The piston is left out, since each frame has its own.
-    modes = torch.linalg.cholesky(fits.hessians.double().inverse()[:, 1:-2, 1:-2]).mT.float()
+    variances, axes = torch.linalg.eigh(fits.hessians.double().inverse()[:, 1:-2, 1:-2])
+    modes = (axes * variances.abs().sqrt()[:, None]).mT.float()
     return [
         Wavefront(
             torch.tensordot(fits.found[index, :-2], units, 1),

@@ -63,7 +63,12 @@ class Sensor:
         self._gain = torch.where(self._alive, 1 / self.illumination, 0)
         self._offset = torch.where(self._alive, -self._dark * self._gain, 1)
         if empty is not None:
-            self._alive &= self._sound(empty)
+            sound = self._sound(empty)
+            if float(sound.float().mean()) < 0.5:
+                raise InputError(
+                    "Most of the flat or background is clipped; record it with a shorter exposure."
+                )
+            self._alive &= sound
 
     def values(self, pixels: Pixels) -> Tensor:
         """Clipped pixels keep their value, as the nearest guess; dead ones and NaN read 1."""

@@ -5,17 +5,33 @@ import math
 import torch
 from torch import Tensor
 
+from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur
 from recon.model.observation import Observation
 from recon.model.specimen.edges import curvature
 
 _LOOSE_SHARE, _LOOSE_CONTRAST = 0.2, 0.04
+_LEAST_SUBSTRATE = 0.22  # of the frame. Smaller patches at zero may be the thinnest places of a layer.
+_LEAST_STRENGTH = 6  # times the ripple. In fainter fringes, low relief passes for ripple and is ironed flat.
 _LEAST_FLAT = 0.02  # of the frame
 
 
 def substrate_rad(seen: Observation) -> float:
     """Return the relief that a slide's roughness and the hologram's ripple leave on the bare substrate."""
     return max(0.06, 4 * seen.ripple)
+
+
+def shows_substrate(estimate: Estimate) -> bool:
+    """Whether the hologram has an empty stretch, or enough of the map lies at zero."""
+    seen = estimate.model.observation
+    if estimate.bare is not None and bool(estimate.bare.any()):
+        return True
+    if not seen.rig.has_arm and seen.strength < _LEAST_STRENGTH * seen.ripple:
+        return False
+    return (
+        float((seen.canvas.crop(estimate.phase).abs() < substrate_rad(seen)).float().mean())
+        > _LEAST_SUBSTRATE
+    )
 
 
 def uncurved(phase: Tensor, linked: Tensor, seen: Observation, loosely: bool = False) -> Tensor:

@@ -42,7 +42,7 @@ def thickness_map(
     rounds: tuple[Round, ...] = tuning.POLISH,
 ) -> Generator[Step, None, Estimate | Microscope]:
     """Align, search and polish, with progress up to `end`. Of an absorber, return only the microscope."""
-    empty = Candidate.blank(aligned(_coarse(observation)))
+    empty = Candidate.blank(aligned(coarse(observation)))
     freedom = Freedom.for_frame(empty, may_absorb=settings.sample != "phase")
     found = None
     if earlier and settings.sample != "absorbing":
@@ -61,7 +61,7 @@ def thickness_map(
     return (yield from staged(polish(found, observation, rounds), "Polishing", 0.65 * end, end, steps))
 
 
-def _coarse(observation: Observation) -> Observation:
+def coarse(observation: Observation) -> Observation:
     """The search runs on pixels twice as wide, wherever those still hold the main fringes."""
     fine = observation.binned(observation.spare_binning)
     halve = fine.fresnel_px >= tuning.LEAST_FRINGE_PX * 2 and fine.binning < 4 and min(fine.canvas.seen) >= 64

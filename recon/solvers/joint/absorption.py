@@ -8,10 +8,11 @@ from torch import Tensor
 from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur
 from recon.model.instrument.microscope import Microscope
+from recon.model.specimen.substrate import shows_substrate
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint import tuning
 from recon.solvers.steps import Work
-from recon.solvers.thickness import with_thickness
+from recon.solvers.thickness import levelled, with_thickness
 
 
 def _free_fields(
@@ -35,12 +36,16 @@ def with_picture(found: Estimate) -> Work[Estimate]:
     """Where the thickness map leaves fringes over, fit them as fine detail of the phase and the intensity.
 
     The map stays as it is, and so does the residual by which it is judged. So does the broad part of the
-    fields, which a free modulus would hollow out.
+    fields, which a free modulus would hollow out. With neither arm nor substrate nothing holds that part, and
+    the fields are fitted afresh.
     """
     seen = found.model.observation
     errors = (found.predicted() - seen.values).square_() * seen.tolerant(tuning.PICTURE)
     if float((blur(errors.mean((0, 1)), 2.5) > 2 * tuning.UNEXPLAINED).float().mean()) < 0.002:
         return found
+    if not (seen.rig.has_arm or shows_substrate(found)):
+        afresh = yield from _free_fields(found.model, 150)
+        return replace(levelled(replace(found, fields=afresh)), start=found)
     fields = yield from _free_fields(found.model, 80, start=found.fields)
     turn = blur(fields * found.fields.conj(), 3 * seen.fresnel_px).sgn()
     return replace(found, fields=fields * turn.conj(), start=found)

@@ -26,6 +26,8 @@ class Freedom(NamedTuple):
             rough.append("extinction")
         if not in_view:
             rough.append("reference phase" if seen.rig.has_arm else "power")
+        if seen.rig.has_arm and not seen.has_flat:  # The substrate's level then ties the two together.
+            rough += ["reference phase", "power"]
         # On the substrate, the arm's phase and the power look alike.
         power = () if seen.rig.has_arm and seen.has_flat else ("power",)
         return cls(tuple(rough), (*rough, *power, "beam", *ARM))

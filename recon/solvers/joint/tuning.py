@@ -43,6 +43,7 @@ class Round(NamedTuple):
     tolerance: Tolerance = SEARCH
     guided: bool = True
     """Whether the broad relief may still be wrong, so that substrate is recognised loosely."""
+    overcount: float = OVERCOUNT
 
 
 # Blurred holograms obey ray optics and have one minimum; the fringes then follow scale by scale.
@@ -62,7 +63,7 @@ LEVELLING = (Round(30), Round(15, tolerance=CLOSE, guided=False))
 POLISH = (
     Round(15, 0.15, 0.03, Tolerance(0.08, 0.03, 5), False),
     Round(15, 0.08, 0.015, Tolerance(0.04, 0, 5), False),
-    Round(30, 0.06, 0.007, Tolerance(0.03, 0, 5), False),
+    Round(30, 0.06, 0.007, Tolerance(0.03, 0, 5), False, 100.0),
 )
 CLEAN_INFORMATION = 3e4
 """Per pixel and rad², that of a well-exposed 12-bit frame, for which `POLISH` is set."""
@@ -118,6 +119,8 @@ WORTHWHILE = 30.0
 MOST_REPAIRS = 20
 LEAST_EXTINCTION, PLAIN_EXTINCTION = 0.01, 0.08
 """A specimen that loses less amplitude than the first is clear; one that loses the second plainly absorbs."""
+FAINT_EXTINCTION, FAINT_PRICE = 0.12, 1.01
+"""One that loses less than the first is also fitted as a clear one, which wins within the second factor."""
 EXTINCTION_PRICE = 1.25
 """With an arm, a stained step fits several of its phases alike, so a clear specimen is believed first."""
 MOSTLY = 0.6

@@ -11,7 +11,6 @@ from recon.model.instrument.sensitivity import every, pupil_rates, sensor_rates
 from recon.model.losses import coherent_excess, coherent_px
 from recon.model.observation import Tolerance
 from recon.model.specimen.edges import Edges
-from recon.solvers.joint import tuning
 from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.fitting.multiscale import SPLINE_BEND, Islands, Multiscale
 from recon.solvers.joint.fitting.priors import Prior
@@ -63,7 +62,7 @@ class Curvature:
         contrast = squared_modulus(edges.contrast(self._candidate.unmixed())).sum(0)
         return 1 / (2 * self._waves * passed * self._weights.sum(0).mean() * contrast + edges.precision)
 
-    def parameter_steps(self, moving: Tensor) -> Tensor:
+    def parameter_steps(self, moving: Tensor, overcount: float) -> Tensor:
         """Return the inverse Gauss-Newton Hessian of the parameters marked `moving`; the rest get zeros."""
         model, chosen = self._candidate.model, moving.nonzero()[:, 0]
         steps = moving.new_zeros(len(moving), len(moving))
@@ -79,6 +78,6 @@ class Curvature:
         rows = torch.cat([at_sensor.flatten(1), in_pupil.flatten(1)], 1).double()
         hessian = rows @ rows.T
         # Where two parameters look alike on these few pixels, the others may still part them.
-        hessian += (0.01 * hessian.diag() + tuning.OVERCOUNT).diag()
+        hessian += (0.01 * hessian.diag() + overcount).diag()
         steps[chosen[:, None], chosen] = hessian.inverse().float()
         return steps

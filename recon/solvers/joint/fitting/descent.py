@@ -58,9 +58,8 @@ def _close_problem(
         )
     whitening = Whitening(seen, weights, plan.tolerance) if plan.tolerance.coherent else None
     prior = adapted_prior(candidate, plan, linked, flat, weights)
-    return candidate, Problem(
-        robust_loss(seen.values, weights, whitening), weights, plan.tolerance, prior, edges
-    )
+    loss = robust_loss(seen.values, weights, whitening)
+    return candidate, Problem(loss, weights, plan.tolerance, prior, edges, overcount=plan.overcount)
 
 
 def _rough_problem(candidate: Candidate, plan: RoughRound, data_weights: Tensor | float) -> Problem:

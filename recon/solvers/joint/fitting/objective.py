@@ -29,6 +29,7 @@ class Problem:
     """The parts of the model that are fitted along with the map."""
     movable: Tensor | None = None
     """Confines the changes of the map."""
+    overcount: float = tuning.OVERCOUNT
 
 
 class Objective:
@@ -46,7 +47,7 @@ class Objective:
         self._share_steps = curvature.share_steps(edges)
         self.first = self(self.start)
         moving = parameters.chosen(problem.free) * ~parameters.blocked(self.first[1].split(self._sizes)[2])
-        self._parameter_steps = curvature.parameter_steps(moving)
+        self._parameter_steps = curvature.parameter_steps(moving, problem.overcount)
 
     def _unpacked(self, vector: Tensor) -> tuple[Candidate, Tensor]:
         phase, shares, deviations = vector.split(self._sizes)
@@ -72,8 +73,8 @@ class Objective:
         penalty, pull = problem.prior(phase)
         by_phase += pull
         held, deviations = self._share_precision * shares, model.parameters.deviations
-        value += penalty + (held @ shares + tuning.OVERCOUNT * deviations @ deviations) / 2
-        by_parameters = tuning.OVERCOUNT * deviations
+        value += penalty + (held @ shares + problem.overcount * deviations @ deviations) / 2
+        by_parameters = problem.overcount * deviations
         if self._free_terms:
             by_parameters = by_parameters + model.parameters.gradient(by_terms | by_specimen)
             by_parameters *= vector[-len(deviations) :] == deviations

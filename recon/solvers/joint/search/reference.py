@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from recon.compute.waves import modulus
-from recon.model.alignment.reference import Guess, possible_references, with_references
+from recon.model.alignment.reference import Guess, possible_references, with_references, without_flat
 from recon.model.crop import busiest_part
 from recon.model.instrument.microscope import Microscope
 from recon.solvers.fields import fit_fields, steepness
@@ -23,6 +23,7 @@ from recon.solvers.joint.search.stepped import drift, labelled_start
 from recon.solvers.steps import Work
 
 _GUESSES, _FINALISTS = 4, 3
+_SIZES_RAD = (0.3, 1.0, 1.7, 2.4)
 
 
 class _Trial(NamedTuple):
@@ -34,12 +35,12 @@ class _Trial(NamedTuple):
 def likeliest_references(empty: Candidate, free: tuple[str, ...]) -> Work[list[Candidate]]:
     """Return `empty` with the arm that fits best, and with a second if that gives another map as good."""
     whole = empty.observation
-    guesses = possible_references(empty.model, _GUESSES)
     part = Candidate.blank(
         Microscope(busiest_part(whole, tuning.TRIAL_SIDE_PX // whole.binning), empty.model.parameters)
     )
     if not bool(empty.bare.any()):
         part = replace(part, bare=torch.zeros_like(part.bare))
+    guesses = possible_references(empty.model, _GUESSES) if whole.has_flat else (yield from _all_round(part))
     blanks = []
     for guess in guesses:
         blanks.append((yield from with_arm(part, guess)))
@@ -67,6 +68,24 @@ def likeliest_references(empty: Candidate, free: tuple[str, ...]) -> Work[list[C
             armed = armed.with_values({"reference phase": candidate.model.parameters["reference phase"]})
         found.append(armed)
     return found
+
+
+def _all_round(part: Candidate) -> Work[list[Guess]]:
+    """Without a flat the brightness says nothing of the phase. Its size is that at which the field is clear."""
+    seen, errors = part.observation, []
+    sizes = [
+        [without_flat(rad, ratio, seen.device) for ratio in seen.rig.reference_ratio] for rad in _SIZES_RAD
+    ]
+    for guess in sizes:
+        model = with_references(part.model, guess)
+        fields = yield from fit_fields(model, replace(tuning.STEPPED_FIELDS, steps=60))
+        planes = model.intensities(model.at_sensor(fields.sgn())) * model.power
+        errors.append((planes - seen.planes).square().sum((0, 2, 3)))
+    likeliest = [
+        [sizes[index][colour]._replace(sign=sign) for index in order for sign in (1, -1)]
+        for colour, order in enumerate(torch.stack(errors).argsort(0)[:2].T.tolist())
+    ]
+    return list(itertools.product(*likeliest))
 
 
 def _name(guess: Guess) -> tuple[object, ...]:

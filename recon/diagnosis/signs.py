@@ -1,0 +1,54 @@
+"""Hints of a slip that the raw frames give. A smooth, faint object can fit well in spite of one."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from recon.capture import Capture, Pixels, is_rgb
+from recon.model.camera.mosaic import colour_index
+from recon.model.grid.propagate import fresnel_px
+
+_ALIKE = 0.06
+_SAMPLE_CONTRAST = 0.1  # Dust rings stay under half of this.
+
+
+def colour_error(capture: Capture) -> float:
+    """Return the sine of the angle between the hologram's mean colour and any mixture of the two lasers."""
+    rig, pixels = capture.rig, capture.frames[0].pixels
+    if len(rig.crosstalk or ()) != 2 or not (is_rgb(pixels) or (rig.bayer_pattern and pixels.ndim == 2)):
+        return 0.0
+    colours = _cells(capture, pixels)
+    colours = colours[:, np.isfinite(colours).all(0)].sum(1)
+    if not is_rgb(pixels):
+        index = colour_index(str(rig.bayer_pattern), (2, 2)).ravel()
+        colours = np.bincount(index, colours) / np.bincount(index)
+    normal = np.cross(*np.array(rig.crosstalk))
+    return float(abs(normal @ colours) / (np.linalg.norm(normal) * np.linalg.norm(colours) + 1e-30))
+
+
+def is_as_bright_as_its_flat(capture: Capture) -> bool:
+    """An open reference arm would change the level, unless by chance."""
+    if capture.flat is None:
+        return False
+    hologram, flat = (
+        np.nanmean(_cells(capture, own), (1, 2)) for own in (capture.frames[0].pixels, capture.flat)
+    )
+    return bool((abs(hologram - flat) < _ALIKE * flat).all())
+
+
+def flat_shows_a_sample(capture: Capture) -> bool:
+    flat = capture.background if capture.flat is None else capture.flat
+    assert flat is not None
+    light = np.nan_to_num(_cells(capture, flat).mean(0))
+    width = round(fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])) + 3
+    fringes = ndimage.uniform_filter(light, 2) - ndimage.uniform_filter(light, width)
+    return bool(fringes.std() > _SAMPLE_CONTRAST * light.mean())
+
+
+def _cells(capture: Capture, pixels: Pixels) -> NDArray[np.float32]:
+    """Return (channel, y, x) above the dark level, at half the resolution. A mosaic gives four channels."""
+    counts = pixels.astype(np.float32) - (0 if capture.dark is None else capture.dark)
+    if counts.ndim == 3:
+        return (np.moveaxis(counts, 2, 0) if is_rgb(pixels) else counts)[:, ::2, ::2]
+    rows, columns = (n // 2 * 2 for n in counts.shape)
+    return np.stack([counts[y:rows:2, x:columns:2] for y in (0, 1) for x in (0, 1)])
