@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from drivers.errors import DeviceError, DeviceLost
@@ -12,6 +13,8 @@ PATIENCE_S = 2.0
 """How long after its exposure a frame may take to arrive."""
 ATTEMPTS = 2
 """The stream is restarted between attempts; a camera that fails them all is lost."""
+ARMING_S = 0.1
+"""Allowed after a start to a camera that has ignored a trigger sent at once."""
 
 
 class DamagedFrame(Exception):
@@ -30,6 +33,7 @@ class StreamingCamera(ABC):
     _running = False
     _closed = False
     _number = 0
+    _slow_to_arm = False
 
     @abstractmethod
     def _start(self) -> None: ...
@@ -49,15 +53,16 @@ class StreamingCamera(ABC):
         if self._closed or (fresh and not self._triggered):
             self._pause()
         damaged = False
-        for _ in range(ATTEMPTS):
+        for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 if frame := self._attempt():
                     return frame
             except DamagedFrame:
                 damaged = True
-            except BaseException:
+            except BaseException as error:
                 self._pause()  # a triggered frame may still arrive, and would pass for the next one
-                raise
+                if not (attempts_left and isinstance(error, DeviceError)):
+                    raise
             self._pause()
         if damaged:
             raise DeviceLost("The camera sends only incomplete frames. Check its cable and its bandwidth.")
@@ -71,12 +76,7 @@ class StreamingCamera(ABC):
             self._stop()
 
     def _attempt(self) -> Frame | None:
-        if not self._running:
-            self._running = True
-            self._start()
-            if self._next() is None:
-                return None
-        if (arrival := self._next()) is None:
+        if not (self._running or self._begin()) or (arrival := self._next(PATIENCE_S)) is None:
             return None
         pixels, started = arrival
         if pixels.max() >= 2**self.info.bit_depth:
@@ -86,10 +86,27 @@ class StreamingCamera(ABC):
         self._number += 1
         return Frame(pixels, number=self._number, time=started, exposure_s=self.info.exposure_s)
 
-    def _next(self) -> tuple[Pixels, datetime] | None:
+    def _begin(self) -> bool:
+        """Start the stream, and return whether its first frame came.
+
+        A trigger that gets no answer is not simply repeated: if both took, every frame would be one behind.
+        """
+        self._running = True
+        self._start()
+        if self._triggered and not self._slow_to_arm:
+            with suppress(DamagedFrame):
+                if self._next(PATIENCE_S / 8):
+                    return True
+            self._slow_to_arm = True
+            self._pause()
+            return self._begin()
+        time.sleep(ARMING_S * self._slow_to_arm)
+        return self._next(PATIENCE_S) is not None
+
+    def _next(self, patience_s: float) -> tuple[Pixels, datetime] | None:
         """Return the next complete frame, and when its exposure began by the computer's clock."""
         exposure_s = self.info.exposure_s or 0.0
-        deadline = time.monotonic() + 2 * exposure_s + PATIENCE_S
+        deadline = time.monotonic() + 2 * exposure_s + patience_s
         while True:
             asked = datetime.now(UTC)
             if self._triggered:

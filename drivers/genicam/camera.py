@@ -4,7 +4,6 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,8 @@ from drivers.common.limits import SMALLEST_SIDE, covering_region, within
 from drivers.common.vendor import import_vendor
 from drivers.errors import DeviceError, DeviceLost
 from drivers.genicam import producers
-from drivers.genicam.features import Features
-from drivers.genicam.formats import choose_format, decode, raw_format
+from drivers.genicam.features import Features, gain_is_factor
+from drivers.genicam.formats import choose_format, decode, deeper_but_unknown, raw_format
 from drivers.protocols import CameraInfo
 from drivers.setup import CameraSetup
 from recon.capture import Pixels
@@ -47,7 +46,8 @@ class GenICamCamera(StreamingCamera):
     def set_gain(self, gain_db: float) -> None:
         gain_db = within("gain", gain_db, self.info.gain_range_db, "dB")
         with self._changing():
-            self._write_gain(gain_db)
+            node = self._features.node("Gain")
+            self._features.set_nearest(node, 10 ** (gain_db / 20) if gain_is_factor(node) else gain_db)
 
     def set_region(self, region: Region | None) -> None:
         features = self._features
@@ -82,13 +82,21 @@ class GenICamCamera(StreamingCamera):
 
     def _configure(self, bit_depth: int | None) -> None:
         features = self._features
-        self._details, self._warnings = features.switch_processing_off()
+        features.switch_processing_off()  # mirroring changes the Bayer orders on offer
         if any(features.node(name) is None for name in ("PixelFormat", "Width", "Height")):
             raise DeviceError("This device has no image size or pixel format, so it is no camera.")
         node = features.node("PixelFormat")
         self._format = choose_format(node.symbolics, node.value, bit_depth)
         if not features.offer("PixelFormat", self._format.name):
             raise DeviceError(f"The camera does not take the pixel format {self._format.name}.")
+        self._format_names = {entry.value: entry.symbolic for entry in node.entries}  # with the maker's own
+        details, warnings = features.switch_processing_off()  # some of it exists only in some formats
+        gains, gain_warnings = features.neutralise_gains()
+        self._details, self._warnings = details | gains, warnings + gain_warnings
+        if bit_depth is None and (unknown := deeper_but_unknown(node.symbolics, self._format)):
+            self._warnings.append(
+                f"It runs at {self._format.bit_depth} bits, as {unknown[0]} cannot be read."
+            )
         features.offer("OffsetX", 0)
         features.offer("OffsetY", 0)
         rows, columns = (
@@ -96,9 +104,6 @@ class GenICamCamera(StreamingCamera):
             for size in (features.node("Height"), features.node("Width"))
         )
         self._sensor_shape = rows, columns
-        any(features.offer("GainSelector", name) for name in ("All", "AnalogAll"))
-        if features.writable(features.node("Gain")):
-            self._write_gain(0.0)
         self._triggered = features.use_software_trigger()
         self._read_back()
 
@@ -111,15 +116,6 @@ class GenICamCamera(StreamingCamera):
     def _exposure_node(self) -> Any:
         return self._features.node("ExposureTime", "ExposureTimeAbs")
 
-    @staticmethod
-    def _gain_is_factor(node: Any) -> bool:
-        """The standard leaves the unit of gain to the maker: most use dB, some a factor from 1 up."""
-        return bool(node.unit.lower() != "db" and node.min > 0)
-
-    def _write_gain(self, gain_db: float) -> None:
-        node = self._features.node("Gain")
-        self._features.set_nearest(node, 10 ** (gain_db / 20) if self._gain_is_factor(node) else gain_db)
-
     def _read_back(self) -> None:
         features = self._features
         exposure_s = exposure_range_s = gain_db = gain_range_db = None
@@ -130,7 +126,7 @@ class GenICamCamera(StreamingCamera):
             )
         if (gain := features.node("Gain")) is not None:
             gain_db, low, high = (
-                20 * math.log10(value) if self._gain_is_factor(gain) else float(value)
+                20 * math.log10(value) if gain_is_factor(gain) else float(value)
                 for value in (gain.value, gain.min, gain.max)
             )
             gain_range_db = (low, high) if features.writable(gain) else None
@@ -204,19 +200,20 @@ class GenICamCamera(StreamingCamera):
         def fact(name: str, default: Any) -> Any:
             try:
                 return getattr(buffer, name)
-            except (self._gentl.NotAvailableException, self._gentl.NotImplementedException):
+            except self._gentl.IoException:
+                raise
+            except self._gentl.GenericException:  # producers refuse an optional query with all sorts of codes
                 return default
 
         code = fact("pixel_format", None)
-        form = self._format if code is None else raw_format(self._core.dict_by_ints.get(code, ""))
+        name = self._core.dict_by_ints.get(code) or self._format_names.get(code, "")
+        form = self._format if code is None else raw_format(name)
         if form is None:
             raise DeviceError("The camera sends a pixel format that is neither mono nor raw Bayer.")
         if form != self._format:  # what arrives counts, not what the camera agreed to
+            self._warnings.append(f"It sends {form.name}, though it was set to {self._format.name}.")
             self._format = form
-            details = {**self.info.details, "pixel format": form.name}
-            self.info = replace(
-                self.info, bit_depth=form.bit_depth, bayer_pattern=form.bayer_pattern, details=details
-            )
+            self._read_back()
         region = self.info.region
         data = np.frombuffer(buffer.raw_buffer, np.uint8, offset=fact("image_offset", 0))
         return decode(

@@ -1,6 +1,7 @@
 """A camera's GenICam features, by their standard (SFNC) names. Any of them may be absent."""
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,13 @@ RAW_SETTINGS: dict[str, str | bool | float] = {
     "GainAuto": "Off",
     "BalanceWhiteAuto": "Off",
     "BlackLevelAuto": "Off",
+    # Basler's presets bring a colour matrix and a gamma of their own, under a name for each series.
+    "LightSourcePreset": "Off",
+    "BslLightSourcePreset": "Off",
+    "LightSourceSelector": "Off",
+    "BslColorSpace": "Off",
+    "BslColorSpaceMode": "RGB",
+    "BalanceRatio": 1.0,  # after the presets, which change it
     "Gamma": 1.0,
     "GammaEnable": False,
     "LUTEnable": False,
@@ -28,6 +36,13 @@ RAW_SETTINGS: dict[str, str | bool | float] = {
     "ChunkModeActive": False,
     "AcquisitionFrameRateEnable": False,  # a fixed rate caps the exposure
 }
+SELECTORS = {
+    "BalanceRatio": "BalanceRatioSelector",
+    "LUTEnable": "LUTSelector",
+    "ColorTransformationEnable": "ColorTransformationSelector",
+}
+"""These features have a value for each entry of their selector."""
+MASTER_GAINS = ("All", "AnalogAll", "DigitalAll")
 
 
 class Features:
@@ -71,32 +86,59 @@ class Features:
 
     def switch_processing_off(self) -> tuple[dict[str, str], list[str]]:
         """Return what was read back, and a warning for each setting that did not take."""
-        wanted = {name: value for name, value in RAW_SETTINGS.items() if self.node(name) is not None}
-        for name, value in wanted.items():
-            self.offer(name, value)
-        if self.get("GammaEnable") is False:
-            wanted.pop("Gamma", None)
-        found = {name: self.get(name, value) for name, value in wanted.items()}
-        if (selector := self.node("BalanceRatioSelector")) is not None:
-            for colour in selector.symbolics:
-                if self.offer("BalanceRatioSelector", colour):
-                    self.offer("BalanceRatio", 1.0)
-                    wanted[f"BalanceRatio{colour}"] = 1.0
-                    found[f"BalanceRatio{colour}"] = self.get("BalanceRatio", 1.0)
-        stuck = [name for name in wanted if found[name] != wanted[name]]
-        warnings = [f"{name} stays at {found[name]}, where raw frames need {wanted[name]}." for name in stuck]
-        return {name: str(value) for name, value in found.items()}, warnings
+        wanted, found = {}, {}
+        for name, value in RAW_SETTINGS.items():
+            for entry in self._each_entry(SELECTORS.get(name, "")):
+                if self.node(name) is not None:
+                    self.offer(name, value)
+                    wanted[name + entry], found[name + entry] = value, self.get(name, value)
+        if found.get("GammaEnable") is False:
+            found.pop("Gamma", None)
+        return _report(wanted, found)
+
+    def neutralise_gains(self) -> tuple[dict[str, str], list[str]]:
+        """Take every gain to 0 dB, leave the master selected, and report the others as above."""
+        any(self.offer("GainSelector", name) for name in MASTER_GAINS)
+        master, wanted, found = self.get("GainSelector", ""), {}, {}
+        factors = (node := self.node("Gain")) is not None and gain_is_factor(node)
+        for entry in self._each_entry("GainSelector"):
+            if entry != master and (node := self.node("Gain")) is not None:
+                neutral = 1.0 if gain_is_factor(node) or (factors and node.unit.lower() != "db") else 0.0
+                if self.writable(node):
+                    self.set_nearest(node, neutral)
+                wanted[f"Gain{entry}"], found[f"Gain{entry}"] = neutral, round(node.value, 3)
+        self.offer("GainSelector", master)
+        if self.writable(node := self.node("Gain")):
+            self.set_nearest(node, float(factors))
+        return _report(wanted, found)
+
+    def _each_entry(self, selector: str) -> Iterator[str]:
+        """Select each entry in turn. Without the selector there is one, which has no name."""
+        if (node := self.node(selector) if selector else None) is None:
+            yield ""
+        else:
+            yield from (entry for entry in node.symbolics if self.offer(selector, entry))
 
     def use_software_trigger(self) -> bool:
         """Switch off any trigger that other software left on, and take the software one if there is one."""
-        if (selector := self.node("TriggerSelector")) is not None:
-            for trigger in selector.symbolics:
-                if self.offer("TriggerSelector", trigger):
-                    self.offer("TriggerMode", "Off")
-            if not any(self.offer("TriggerSelector", trigger) for trigger in ("FrameStart", "ExposureStart")):
-                return False
+        for _ in self._each_entry("TriggerSelector"):
+            self.offer("TriggerMode", "Off")
+        starts = (self.offer("TriggerSelector", trigger) for trigger in ("FrameStart", "ExposureStart"))
+        if self.node("TriggerSelector") is not None and not any(starts):
+            return False
         return (
             hasattr(self._nodes, "TriggerSoftware")
             and self.offer("TriggerSource", "Software")
             and self.offer("TriggerMode", "On")
         )
+
+
+def gain_is_factor(node: Any) -> bool:
+    """The standard leaves the unit of gain to the maker: most use dB, some a factor from 1 up."""
+    return bool(node.unit.lower() != "db" and node.min > 0)
+
+
+def _report(wanted: dict[str, Any], found: dict[str, Any]) -> tuple[dict[str, str], list[str]]:
+    stuck = [name for name in found if found[name] != wanted[name]]
+    warnings = [f"{name} stays at {found[name]}, where raw frames need {wanted[name]}." for name in stuck]
+    return {name: str(value) for name, value in found.items()}, warnings

@@ -1,4 +1,4 @@
-"""Raw pixel formats, by their GenICam (PFNC) names, and how their bytes become counts.
+"""Raw pixel formats, by their GenICam (PFNC) or IDS names, and how their bytes become counts.
 
 harvesters' own decoding leaves row padding in, and fails on 10Packed and on some widths of 10p.
 """
@@ -17,6 +17,14 @@ from recon.capture import Pixels
 PATTERNS = {"RG": "RGGB", "BG": "BGGR", "GR": "GRBG", "GB": "GBRG"}
 DEPTH_PREFERENCE = (14, 12, 16, 10, 8)
 """Most 16-bit formats hold 12 bits shifted up, which never reach full scale and so hide clipping."""
+RAW_NAME = re.compile(r"(?:Mono|Bayer(RG|BG|GR|GB))(\d+)(.*)")
+DEPTHS_BY_PACKING = {
+    "": DEPTH_PREFERENCE,
+    "p": (10, 12, 14),
+    "Packed": (10, 12),
+    "g40IDS": (10,),
+    "g24IDS": (12,),
+}
 
 
 class RawFormat(NamedTuple):
@@ -24,13 +32,23 @@ class RawFormat(NamedTuple):
     bayer_pattern: str | None
     bit_depth: int
     packing: str
-    """Empty, `p` (a stream of bits, lowest first) or `Packed` (GigE Vision's two pixels in three bytes)."""
+    """Empty, `p` (a stream of bits, lowest first), `Packed` (GigE Vision's two pixels in three bytes), or
+    IDS's groups of 40 or 24 bits, `g40IDS` and `g24IDS`."""
 
 
 def raw_format(name: str) -> RawFormat | None:
-    """Return None for a processed colour format or a vendor's own."""
-    match = re.fullmatch(r"(?:Mono|Bayer(RG|BG|GR|GB))(8|16|1[024](?=p$|$)|1[02](?=Packed))(p|Packed)?", name)
-    return match and RawFormat(name, PATTERNS.get(match[1]), int(match[2]), match[3] or "")
+    """Return None for a processed colour format or another vendor's own."""
+    match = RAW_NAME.fullmatch(name)
+    if match and int(match[2]) in DEPTHS_BY_PACKING.get(match[3], ()):
+        return RawFormat(name, PATTERNS.get(match[1]), int(match[2]), match[3])
+    return None
+
+
+def deeper_but_unknown(offered: Iterable[str], chosen: RawFormat) -> list[str]:
+    """Name the raw formats that would be deeper than the chosen one, up to 12 bits, but cannot be read."""
+    matches = filter(None, map(RAW_NAME.fullmatch, offered))
+    deeper = (match[0] for match in matches if chosen.bit_depth < min(int(match[2]), 12))
+    return [name for name in deeper if not raw_format(name)]
 
 
 def choose_format(offered: Iterable[str], current: str, bit_depth: int | None) -> RawFormat:
@@ -57,9 +75,11 @@ def choose_format(offered: Iterable[str], current: str, bit_depth: int | None) -
 
 def decode(data: NDArray[np.uint8], form: RawFormat, shape: tuple[int, int], padding_bytes: int) -> Pixels:
     """Return a new (y, x) array. Without padding, packed rows run on with no regard to byte boundaries."""
-    bits = {"": 8 if form.bit_depth == 8 else 16, "p": form.bit_depth, "Packed": 12}[form.packing]
+    bits = {"": 8 if form.bit_depth == 8 else 16, "Packed": 12}.get(form.packing, form.bit_depth)
     lines, count = shape if padding_bytes else (1, shape[0] * shape[1])
-    line_bytes = math.ceil(count * bits / 8)
+    line_bytes, group_bytes = math.ceil(count * bits / 8), math.lcm(bits, 8) // 8
+    if form.packing.endswith("IDS"):  # the low bits come last, so no group is cut short
+        line_bytes += -line_bytes % group_bytes
     if data.size < lines * (line_bytes + padding_bytes):
         raise DeviceError(
             f"The camera's buffer is too small for {shape[1]} × {shape[0]} pixels of {form.name}."
@@ -67,9 +87,9 @@ def decode(data: NDArray[np.uint8], form: RawFormat, shape: tuple[int, int], pad
     used = data[: lines * (line_bytes + padding_bytes)].reshape(lines, -1)[:, :line_bytes]
     if not form.packing:
         return used.copy().view("u1" if bits == 8 else "<u2").reshape(shape)
-    group_bytes = math.lcm(bits, 8) // 8
     groups = np.pad(used, ((0, 0), (0, -line_bytes % group_bytes))).reshape(lines, -1, group_bytes)
-    pixels = _bit_stream(groups, bits) if form.packing == "p" else _gige_pairs(groups, form.bit_depth)
+    unpack = {"p": _bit_stream, "Packed": _gige_pairs}.get(form.packing, _ids_groups)
+    pixels = unpack(groups, form.bit_depth)
     return np.ascontiguousarray(pixels.reshape(lines, -1)[:, :count].reshape(shape))
 
 
@@ -89,3 +109,10 @@ def _gige_pairs(groups: NDArray[np.uint8], bit_depth: int) -> NDArray[np.uint16]
     low_bits = bit_depth - 8
     mask = 2**low_bits - 1
     return np.stack([first << low_bits | middle & mask, second << low_bits | middle >> 4 & mask], axis=-1)
+
+
+def _ids_groups(groups: NDArray[np.uint8], bit_depth: int) -> NDArray[np.uint16]:
+    """A byte for each pixel's high bits, then one with all their low bits, the first pixel's lowest."""
+    high, low_bits = groups[..., :-1].astype(np.uint16), bit_depth - 8
+    shifts = np.arange(0, 8, low_bits, dtype=np.uint16)
+    return np.asarray(high << low_bits | groups[..., -1:] >> shifts & (2**low_bits - 1), np.uint16)

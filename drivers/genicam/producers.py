@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -14,10 +14,12 @@ from drivers.common.limits import choose_by_serial
 from drivers.common.vendor import import_vendor
 from drivers.errors import DeviceError, LibraryMissing
 
+log = logging.getLogger(__name__)
+
 INSTALL_HARVESTERS = "GenICam cameras need harvesters and genicam: run `pip install harvesters`."
 PATH_VARIABLE = "GENICAM_GENTL64_PATH"
 
-# A second Harvester would close the producer under an open camera, so there is one at a time.
+# A second Harvester would close the producer under an open camera, so each has one at a time.
 _lock = threading.Lock()
 _seen_by_open_camera: list["Listing"] = []
 
@@ -26,6 +28,12 @@ class Listing(NamedTuple):
     model: str
     serial: str
     producer: str
+
+
+class _Seen(NamedTuple):
+    listing: Listing
+    harvester: Any
+    place: int
 
 
 def harvesters() -> Any:
@@ -61,13 +69,16 @@ def producer_files(chosen: str = "") -> list[Path]:
     return files
 
 
-def list_cameras(chosen: str = "") -> list[Listing]:
-    """While a camera is open, return those that were there when it was opened."""
+def list_cameras(chosen: str = "", note: Callable[[str], object] = log.warning) -> list[Listing]:
+    """While a camera is open, return those that were there when it was opened.
+
+    `note` is told of each producer that fails while another works.
+    """
     with _lock:
         if _seen_by_open_camera:
             return list(_seen_by_open_camera)
         with ExitStack() as stack:
-            return _scan(stack, chosen)[1]
+            return [camera.listing for camera in _scan(stack, chosen, note)]
 
 
 @contextmanager
@@ -78,9 +89,11 @@ def acquirer(chosen: str, serial: str) -> Iterator[tuple[Any, Listing]]:
         if _seen_by_open_camera:
             raise DeviceError("A GenICam camera is already open in this program.")
         with stack:
-            harvester, listings = _scan(stack, chosen)
+            cameras = _scan(stack, chosen, log.warning)
+            listings = [camera.listing for camera in cameras]
             index = choose_by_serial("GenICam camera", [listing.serial for listing in listings], serial)
-            camera = _create(harvester, index)
+            _, harvester, place = cameras[index]
+            camera = _create(harvester, place)
             stack.callback(_destroy, harvester, camera)
             stack = stack.pop_all()
         _seen_by_open_camera[:] = listings
@@ -93,26 +106,37 @@ def acquirer(chosen: str, serial: str) -> Iterator[tuple[Any, Listing]]:
                 stack.close()
 
 
-def _scan(stack: ExitStack, chosen: str) -> tuple[Any, list[Listing]]:
+def _scan(stack: ExitStack, chosen: str, note: Callable[[str], object]) -> list[_Seen]:
+    """Each producer gets a Harvester of its own, since one gives up on all of its producers at a failure."""
     files = producer_files(chosen)
-    harvester = stack.enter_context(harvesters().Harvester())
+    cameras, failures = [], []
     for file in files:
+        harvester = harvesters().Harvester()
+        stack.callback(_reset, harvester)
         try:
             harvester.add_file(str(file), check_validity=True)
-        except OSError as error:
-            if file == files[-1] and not harvester.files:
-                raise LibraryMissing(
-                    f"The GenTL producer {file} does not load. Install its maker's 64-bit software again."
-                ) from error
-    harvester.update()
-    listings = []
-    for device in harvester.device_info_list:
-        facts = device.property_dict
-        producer = device.parent.parent.parent.path_name  # interface, system, producer
-        listings.append(
-            Listing(facts["model"] or "GenICam camera", facts["serial_number"] or facts["id_"], producer)
-        )
-    return harvester, listings
+            harvester.update()
+            for place, device in enumerate(harvester.device_info_list):
+                facts = device.property_dict
+                model, serial = facts["model"] or "GenICam camera", facts["serial_number"] or facts["id_"]
+                cameras.append(_Seen(Listing(model, serial, str(file)), harvester, place))
+            fault = "" if harvester.has_revised_device_info_list else "cannot list its cameras"
+        except OSError:
+            fault = "does not load"
+        except library_errors():
+            fault = "cannot list its cameras"
+        if fault:
+            failures.append(f"The GenTL producer {file} {fault}. Install its maker's 64-bit software again.")
+    if len(failures) == len(files) and not cameras:
+        raise LibraryMissing(" ".join(failures))
+    for failure in failures:
+        note(failure)
+    return cameras
+
+
+def _reset(harvester: Any) -> None:
+    with suppress(*library_errors()):
+        harvester.__exit__(None, None, None)
 
 
 def _create(harvester: Any, index: int) -> Any:

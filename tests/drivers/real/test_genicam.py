@@ -12,16 +12,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivers.connect import open_camera
+from drivers.discover import discover
 from drivers.errors import DeviceError, DeviceLost, LibraryMissing
 from drivers.genicam import producers
 from drivers.genicam.formats import choose_format, decode, raw_format
-from drivers.setup import CameraSetup
+from drivers.setup import CameraSetup, Devices
 from recon.settings import Region
-from tests.drivers.rigs.gentl import VIKY, pack
+from tests.drivers.rigs.gentl import BASLER_COLOUR, VIKY, pack
 from tests.drivers.rigs.node_map import Feature, between, choice
-from tests.drivers.rigs.scene import at_depth, grabbed, need_linux, show_noise, small_bench
+from tests.drivers.rigs.scene import at_depth, compile_library, grabbed, need_linux, show_noise, small_bench
 
-ENCODINGS = ["8", "10", "12", "16", "10p", "12p", "10Packed", "12Packed"]
+ENCODINGS = ["8", "10", "12", "16", "10p", "12p", "10Packed", "12Packed", "10g40IDS", "12g24IDS"]
 
 
 @pytest.mark.parametrize("padding", [0, 5])
@@ -73,6 +74,7 @@ def test_the_format_is_taken_from_the_buffer_not_from_the_camera_s_word(rigs):
     counts = show_noise(rig)
     pixels, info = grabbed(rig)
     assert (info.bit_depth, info.bayer_pattern) == (8, None)
+    assert info.warnings == ("It sends Mono8, though it was set to BayerRG12.",)
     assert np.array_equal(pixels, counts >> 4)
 
 
@@ -84,8 +86,10 @@ def test_a_vendor_s_own_or_processed_format_gets_a_sentence(rigs, name):
         grabbed(rig)
 
 
-def test_a_producer_that_tells_nothing_about_its_buffers_still_works(rigs):
+@pytest.mark.parametrize("code", [-1014, -1009, -1008, -1003, -1001])
+def test_a_producer_that_tells_nothing_about_its_buffers_still_works(rigs, code):
     rig = rigs.genicam(padding=0)
+    rig.refusal = code
     rig.hidden_facts = (10, 11, 14, 18, 20)
     counts = show_noise(rig)
     assert np.array_equal(grabbed(rig)[0], counts)
@@ -234,3 +238,95 @@ drivers.genicam.producers.harvesters()
 assert warnings.filters == filters
 """
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "counts"),
+    [
+        ("BayerRG10g40IDS", "123456789c", [72, 211, 345, 482]),
+        ("BayerRG12g24IDS", "123456789cde", [294, 837, 1934, 2509]),
+    ],
+)
+def test_ids_groups_unpack_to_the_counts_that_ids_peak_ipl_gives(name, data, counts):
+    assert decode(np.frombuffer(bytes.fromhex(data), np.uint8), raw_format(name), (1, 4), 0).tolist() == [
+        counts
+    ]
+
+
+def test_a_camera_whose_deep_formats_are_its_maker_s_own_never_drops_to_8_bits_in_silence(rigs):
+    _, info = grabbed(rigs.genicam(formats=["BayerRG8", "BayerRG10g40IDS", "BayerRG12g24IDS"]))
+    assert (info.bit_depth, info.warnings) == (12, ())
+    _, info = grabbed(rigs.genicam(formats=["BayerRG8", "BayerRG12Secret"]))
+    assert info.warnings == ("It runs at 8 bits, as BayerRG12Secret cannot be read.",)
+
+
+@pytest.mark.parametrize("name", BASLER_COLOUR)
+def test_basler_s_light_source_and_colour_space_leave_the_counts_alone(rigs, name):
+    rig = rigs.genicam(changed={name: choice(*BASLER_COLOUR[name])})
+    counts = show_noise(rig)
+    assert np.array_equal(grabbed(rig)[0], counts)
+
+
+def test_every_gain_and_table_behind_a_selector_is_reset_and_the_master_is_the_one_that_is_set(rigs):
+    entries = ("DigitalRed", "DigitalBlue", "DigitalAll", "AnalogAll")
+    ids = {
+        "GainSelector": choice(*entries),
+        "Gain": Feature(2.0, between(1, 8), selected_by="GainSelector"),
+        "LUTSelector": choice("Red", "Blue"),
+        "LUTEnable": Feature(True, selected_by="LUTSelector"),
+    }
+    rig = rigs.genicam(changed=ids)
+    counts = show_noise(rig)
+    pixels, info = grabbed(rig)
+    assert np.array_equal(pixels, counts)
+    assert (info.gain_db, info.details["GainDigitalRed"], info.warnings) == (0, "1.0", ())
+    assert not (rig.value("LUTEnable", "Red") or rig.value("LUTEnable", "Blue"))
+    grabbed(rig, gain_db=6.0)
+    assert [rig.value("Gain", entry) for entry in entries] == pytest.approx([1, 1, 1, 2], abs=0.01)
+    ids["Gain"].writable = False
+    assert "GainDigitalRed stays at 2.0" in grabbed(rigs.genicam(changed=ids))[1].warnings[0]
+
+
+def test_a_camera_that_ignores_early_triggers_connects_and_is_not_a_frame_behind(rigs):
+    rig = rigs.genicam()
+    rig.arming_s = 0.02
+    with closing(open_camera(rig.setup)) as camera:
+        assert camera.grab().pixels.mean() > 500
+        camera.set_exposure(4e-3)
+        assert camera.grab().pixels.mean() > 500
+        rig.bench.lasers_on = [False, False]
+        assert camera.grab().pixels.mean() < 70
+
+
+def test_one_denied_trigger_costs_no_frame_and_no_connection(rigs):
+    rig = rigs.genicam()
+    with closing(open_camera(rig.setup)) as camera:
+        camera.grab()
+        rig.denied_triggers = 1
+        assert (camera.grab().number, rig.denied_triggers) == (2, 0)
+
+
+def test_a_producer_that_fails_is_named_and_hides_no_other_s_cameras(rigs, monkeypatch, tmp_path):
+    rig = rigs.genicam()
+    link = "-Wl,--no-as-needed", VIKY, f"-Wl,-rpath,{VIKY.parent}"
+    broken = compile_library("broken_producer.c", tmp_path / "broken.cti", *link)
+    monkeypatch.setenv("GENICAM_GENTL64_PATH", f"{tmp_path}:{rig.setup.producer.rpartition('/')[0]}")
+    notes = []
+    assert [listing.serial for listing in producers.list_cameras("", notes.append)] == ["0", "1", "2"]
+    assert [f"{broken} cannot list its cameras" in note for note in notes] == [True]
+    assert grabbed(rig, producer="")[1].serial == "1"
+
+
+def test_a_ueye_that_a_producer_lists_too_keeps_its_driver_and_its_settings(rigs, monkeypatch):
+    rigs.ueye()
+    serial = discover().cameras[0].setup.serial
+    listing = producers.Listing("UI337xCP-C", serial, "ueye.cti")
+    monkeypatch.setattr(producers, "list_cameras", lambda *_: [listing])
+    found = discover()
+    assert found.as_devices(Devices(), ()).camera == CameraSetup("ueye", serial)
+    for old in (
+        CameraSetup("ueye", serial, exposure_s=2e-3, pixel_clock_hz=60e6),
+        CameraSetup("ueye", exposure_s=2e-3),
+        CameraSetup("genicam", serial, "ueye.cti", exposure_s=2e-3),
+    ):
+        assert found.as_devices(Devices(old, None, ()), ()).camera == replace(old, serial=serial)

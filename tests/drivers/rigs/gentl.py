@@ -9,6 +9,7 @@ import ctypes
 import importlib.util
 import re
 import struct
+import time
 from collections import deque
 from pathlib import Path
 
@@ -22,6 +23,13 @@ VIKY = Path(importlib.util.find_spec("genicam").origin).with_name("viky.cti")
 HOOK = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_uint64] * 6)
 HOOKED = re.findall(r"^HOOKED\((\w+)\)", Path(__file__).with_name("producer.c").read_text(), re.MULTILINE)
 ACCESS_DENIED, IO_ERROR, TIMEOUT, NOT_AVAILABLE = -1005, -1010, -1011, -1014
+BASLER_COLOUR = {
+    "LightSourcePreset": ("Daylight5000K", "Off"),
+    "BslLightSourcePreset": ("Daylight5000K", "Off"),
+    "LightSourceSelector": ("Daylight", "Off"),
+    "BslColorSpace": ("sRgb", "Off"),
+    "BslColorSpaceMode": ("sRGB", "RGB"),
+}
 STRING, UINT64, BOOL8, SIZE = 1, 8, 11, 12
 VIKY_SMALL_AND_FAST = ((0x50000000, 100), (0x50000004, 100), (0x50000008, 200))  # width, height, frame rate
 
@@ -36,6 +44,11 @@ def pack(pixels, name, padding):
             high, low = np.divmod(pairs, 2 ** (depth - 8))
             triples = np.stack([high[:, 0], low[:, 0] + 16 * low[:, 1], high[:, 1]], axis=1)
             return triples.astype(np.uint8).tobytes()[: -(-values.size * 3 // 2)]
+        if name.endswith("IDS"):
+            each = 8 // (depth - 8)
+            groups = np.append(values, [0] * (-values.size % each)).astype(int).reshape(-1, each)
+            high, low = np.divmod(groups, 2 ** (depth - 8))
+            return np.c_[high, low @ (2 ** (depth - 8)) ** np.arange(each)].astype(np.uint8).tobytes()
         if name.endswith("p"):
             return np.packbits(values[:, None] >> np.arange(depth) & 1, bitorder="little").tobytes()
         return values.astype("u1" if depth == 8 else "<u2").tobytes()
@@ -87,6 +100,10 @@ class GenTlRig:
         """What it really sends, whatever it was told."""
         self.hidden_facts = ()
         """BUFFER_INFO commands that the producer does not answer."""
+        self.refusal = NOT_AVAILABLE
+        self.arming_s = 0.0
+        """How long after the start of a stream it ignores triggers."""
+        self.denied_triggers, self._started = 0, 0.0
         self.incomplete = self.lost_triggers = self.open_devices = 0
         self.unplugged = self.silent = self.busy = False
         self._values, self._exposed, self._triggered, self._facts = {}, {}, deque(), {}
@@ -113,7 +130,13 @@ class GenTlRig:
         exposure_us = next(
             (self.value(name) for name in self.features if name.startswith("ExposureTime")), 5e3
         )
-        counts = self.scene(exposure_us / 1e6, self.value("Gain") if "Gain" in self.features else 0)
+        if "GainSelector" in self.features:  # factors, as IDS has them
+            counts = self.scene(exposure_us / 1e6, 20 * np.log10(self.value("Gain", "AnalogAll"))).copy()
+            counts[::2, ::2] = np.minimum(counts[::2, ::2] * self.value("Gain", "DigitalRed"), 4095)
+        else:
+            counts = self.scene(exposure_us / 1e6, self.value("Gain") if "Gain" in self.features else 0)
+        if any(self.value(name) not in ("Off", "RGB") for name in BASLER_COLOUR if name in self.features):
+            counts = (4095 * (counts / 4095) ** 0.4).astype(np.uint16)
         x, y, width, height = map(self.value, ("OffsetX", "OffsetY", "Width", "Height"))
         return counts[y : y + height, x : x + width]
 
@@ -148,8 +171,14 @@ class GenTlRig:
             return IO_ERROR
         if name is None:
             self._triggered.clear()
+            self._started = time.monotonic()
             return self._viky["GCWritePort"](port, address, data_at, *rest)
         if name == "TriggerSoftware":
+            if self.denied_triggers:
+                self.denied_triggers -= 1
+                return ACCESS_DENIED
+            if time.monotonic() < self._started + self.arming_s:
+                return 0
             if self.lost_triggers:
                 self.lost_triggers -= 1
             elif self.value("TriggerSource", "FrameStart") == "Software":
@@ -206,7 +235,7 @@ class GenTlRig:
 
     def DSGetBufferInfo(self, stream, buffer, command, *answer_at):
         if command & 0xFFFF in self.hidden_facts:
-            return NOT_AVAILABLE
+            return self.refusal
         if fact := self._facts.get(command & 0xFFFF):
             return _answer(*answer_at, *fact)
         return self._viky["DSGetBufferInfo"](stream, buffer, command, *answer_at)

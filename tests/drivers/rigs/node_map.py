@@ -8,7 +8,12 @@ BASE = 0x70000000
 VENDOR_FORMAT = 0x81100001
 VIKY_START, VIKY_STOP = 0x50000010, 0x50000014
 VIKY_PAYLOAD_BYTES = 10_240_080  # it takes no smaller buffer; this holds 2048 × 2048 at 16 bits
-FORMAT_CODES = {**dict_by_names, "Secret12": VENDOR_FORMAT}
+IDS_CODES = {
+    f"{kind}{encoding}": 0x40000000 + base + code
+    for encoding, base in (("10g40IDS", 0), ("12g24IDS", 0x10))
+    for kind, code in {"BayerRG": 1, "BayerGB": 2, "BayerGR": 3, "BayerBG": 4, "Mono": 0xF}.items()
+}
+FORMAT_CODES = {**dict_by_names, **IDS_CODES, "Secret12": VENDOR_FORMAT, "BayerRG12Secret": VENDOR_FORMAT + 1}
 
 
 @dataclass
