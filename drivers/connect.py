@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from drivers.common.stage import GuardedStage
 from drivers.genicam.camera import GenICamCamera
-from drivers.kinesis.kdc101 import Kdc101
+from drivers.kinesis.controller import Controller
 from drivers.obis.laser import Obis
 from drivers.protocols import Camera, Laser, Stage
 from drivers.setup import CameraSetup, LaserSetup, StageSetup
@@ -33,8 +33,9 @@ def open_camera(setup: CameraSetup, bench: Bench | None = None) -> Camera:
 
 def open_stage(setup: StageSetup, bench: Bench | None = None) -> Stage:
     """Open a stage without moving it."""
+    setup.require_model()
     return GuardedStage(
-        Kdc101(setup) if setup.driver == "kdc101" else SimulatedMotor(bench or Bench()), setup
+        SimulatedMotor(bench or Bench()) if setup.driver == "simulated" else Controller(setup), setup
     )
 
 

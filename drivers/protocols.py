@@ -70,15 +70,48 @@ class Camera(Protocol):
 
 
 @dataclass(frozen=True)
+class Homing:
+    """How the controller is set to find the stage's zero."""
+
+    downwards: bool = True
+    """False where the direction is not known."""
+    offset_m: float = 0.0
+    """From the limit switch to zero. Every position, and so the calibrated focus, shifts with it."""
+    velocity_m_per_s: float = 1e-3
+    switches_work: bool = True
+    refusal: str = ""
+    """Why it would be unsafe to home."""
+
+
+@dataclass(frozen=True)
 class StageInfo:
     model: str
     serial: str
     limits_m: tuple[float, float]
     velocity_m_per_s: float
+    travel_m: float
+    tolerance_m: float
+    """How near its target a move must end."""
+    homing: Homing
+
+    @property
+    def has_soft_limits(self) -> bool:
+        return self.limits_m != (0.0, self.travel_m)
+
+    def homing_notice(self) -> str:
+        """Say what homing will do, for the operator to agree to."""
+        low_mm, high_mm = (limit_m * 1e3 for limit_m in self.limits_m)
+        way = (
+            "down, towards lower positions, past 0 mm to the switch at the end of its travel"
+            if self.homing.downwards
+            else "to an end of its travel, which may be either one"
+        )
+        limits = f" ({low_mm:g} to {high_mm:g} mm)" if self.has_soft_limits else ""
+        return f"Homing drives the stage {way}. It leaves the soft limits{limits}."
 
     def check_target(self, position_m: float) -> None:
         low_m, high_m = self.limits_m
-        if not low_m - STAGE_TOLERANCE_M <= position_m <= high_m + STAGE_TOLERANCE_M:
+        if not low_m - self.tolerance_m <= position_m <= high_m + self.tolerance_m:
             raise OutOfTravel(
                 f"{position_m * 1e3:.6g} mm is beyond this stage's travel ({low_m * 1e3:g} to "
                 f"{high_m * 1e3:g} mm). The stage has not moved."
@@ -115,7 +148,7 @@ class Stage(Protocol):
         """Raise `NotHomed` or `OutOfTravel` before anything moves, and `Stopped` if it is stopped."""
 
     def move_by(self, step_m: float, should_stop: ShouldStop = never, watch: Watcher | None = None) -> None:
-        """As `move_to`, but allowed before homing, when only the limit switches bound it."""
+        """As `move_to`, but allowed before homing if the limit switches are the only limits."""
 
     def set_velocity(self, velocity_m_per_s: float) -> None: ...
 

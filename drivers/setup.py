@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from drivers.kinesis.models import MTS25, STAGES, StageModel, stages_for
 from recon.errors import InputError
 from recon.rig import BAYER_PATTERNS
 from recon.settings import Region
 
 CAMERA_DRIVERS = ("simulated", "genicam", "ueye")
-STAGE_DRIVERS = ("simulated", "kdc101")
+STAGE_DRIVERS = ("simulated", "kinesis", "kdc101")
 LASER_DRIVERS = ("simulated", "obis")
 SIMULATED_SAMPLES = {
     "lens": "Microlens, 800 nm",
@@ -22,11 +23,13 @@ SIMULATED_SAMPLES = {
 }
 SIMULATED_SPEED_PX_PER_S = 4.0
 """Of a sample that the operator sets moving."""
-TRAVEL_M = 25e-3
-TOP_VELOCITY_M_PER_S = 2.4e-3
+TRAVEL_M = MTS25.travel_m
+"""Of the simulated stage."""
+USUAL_VELOCITY_M_PER_S = 2e-3
 LARGEST_SIMULATED_SIDE = 4096
 SAME_LASER_M = 5e-9
 """How far a laser's nominal wavelength may lie from the rig's."""
+_OF_THE_MODEL: Any = None
 
 
 def laser_name(wavelength_m: float) -> str:
@@ -73,33 +76,78 @@ class CameraSetup:
         _positive("pixel clock", self.pixel_clock_hz)
         _require(self.bit_depth in (None, 8, 10, 12, 14, 16), "The bit depth must be 8, 10, 12, 14 or 16.")
 
+    def is_same_camera(self, later: "CameraSetup") -> bool:
+        """Whether settings and calibration carry over. They do when "the only one" gets its serial number."""
+        return self.driver == later.driver and self.serial in ("", later.serial)
+
 
 @dataclass(frozen=True)
 class StageSetup:
+    """The scale, the limits and the velocity that are left out are filled in from the model."""
+
     driver: str = "simulated"
+    """`kdc101` is `kinesis` for a KDC101 only, whose stage is an MTS25-Z8 unless another is named."""
     serial: str = ""
     """Finds the controller on whichever port it has today; empty takes the only one."""
     port: str = ""
     """Needed only where the serial number cannot be read from the list of ports."""
-    counts_per_mm: float = 34554.96
-    """That of Kinesis for Z8 motors. Older software uses 34304, which is 0.73 % less."""
-    limits_m: tuple[float, float] = (0.0, TRAVEL_M)
-    velocity_m_per_s: float = 2e-3
+    counts_per_mm: float = _OF_THE_MODEL
+    """For Z8 motors, older software uses 34304, which is 0.73 % less than Kinesis does."""
+    limits_m: tuple[float, float] = _OF_THE_MODEL
+    velocity_m_per_s: float = _OF_THE_MODEL
     approach_m: float = 50e-6
     """The length of the upward run with which every move ends; it must exceed the backlash."""
+    model: str = ""
+    """One of `drivers.kinesis.models.STAGES`."""
 
     def __post_init__(self) -> None:
         _one_of("stage driver", self.driver, STAGE_DRIVERS)
-        _require(1e3 <= self.counts_per_mm <= 1e6, "Counts per millimetre must lie between 1000 and 1000000.")
+        if self.model:
+            _one_of("stage model", self.model, STAGES)
+        stage = self.stage_model
+        for name, value in (
+            ("counts_per_mm", stage.counts_per_mm),
+            ("limits_m", (0.0, stage.travel_m)),
+            ("velocity_m_per_s", min(USUAL_VELOCITY_M_PER_S, stage.top_velocity_m_per_s)),
+        ):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, value)
+        if self.model:
+            _require(
+                math.isclose(self.counts_per_mm, stage.counts_per_mm, rel_tol=0.05),
+                f"The {stage.name} has about {stage.counts_per_mm:.0f} counts per millimetre, "
+                f"not {self.counts_per_mm:.0f}.",
+            )
+        else:
+            _require(
+                1e3 <= self.counts_per_mm <= 1e6, "Counts per millimetre must lie between 1000 and 1000000."
+            )
         _require(
-            0 <= self.limits_m[0] < self.limits_m[1] <= TRAVEL_M,
-            f"The stage's limits must lie within 0 to {TRAVEL_M * 1e3:g} mm, the lower one first.",
+            0 <= self.limits_m[0] < self.limits_m[1] <= stage.travel_m,
+            f"The stage's limits must lie within 0 to {stage.travel_m * 1e3:g} mm, the lower one first.",
         )
         _require(
-            1e-5 <= self.velocity_m_per_s <= TOP_VELOCITY_M_PER_S,
-            f"The stage's velocity must lie between 0.01 and {TOP_VELOCITY_M_PER_S * 1e3:g} mm/s.",
+            1e-5 <= self.velocity_m_per_s <= stage.top_velocity_m_per_s,
+            f"The stage's velocity must lie between 0.01 and {stage.top_velocity_m_per_s * 1e3:g} mm/s.",
         )
         _require(0 <= self.approach_m <= 1e-3, "The stage's final approach must lie between 0 and 1 mm.")
+
+    @property
+    def stage_model(self) -> StageModel:
+        return STAGES.get(self.model, MTS25)
+
+    def on_controller(self, serial: str) -> "StageSetup":
+        """Return the same stage, with its settings, on this controller."""
+        if self.driver == "kdc101" and serial[:2] in ("", "27"):
+            return replace(self, serial=serial)
+        return replace(self, driver="kinesis", serial=serial, model=self.stage_model.name)
+
+    def require_model(self) -> None:
+        """A search finds a controller without its stage, but nothing may be driven on a guess."""
+        _require(
+            self.driver != "kinesis" or bool(self.model),
+            f"Say which stage it is, as its controller cannot tell: {', '.join(stages_for(self.serial))}.",
+        )
 
 
 @dataclass(frozen=True)
@@ -205,6 +253,8 @@ class Devices:
             all((other.driver == "simulated") == self.simulated for other in others),
             "A rig cannot mix simulated and real devices.",
         )
+        if self.stage:
+            self.stage.require_model()
         names = {laser_name(laser.wavelength_m) for laser in self.lasers}
         _require(len(names) == len(self.lasers), "Each laser needs a wavelength of its own.")
 

@@ -12,6 +12,7 @@ def conditions_of(instrument: Instrument) -> Conditions:
     if camera is None:
         raise DeviceError(f"Camera: {instrument.camera.health.message}")
     stage = instrument.stage.status if instrument.stage else None
+    stage_info = instrument.stage.info if instrument.stage else None
     return Conditions(
         camera.region,
         camera.bit_depth,
@@ -24,4 +25,5 @@ def conditions_of(instrument: Instrument) -> Conditions:
             for laser in instrument.lasers
             if (status := laser.status)
         },
+        stage_info.homing.offset_m if stage_info else None,
     )

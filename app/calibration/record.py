@@ -12,6 +12,7 @@ from recon.settings import Region
 
 REFERENCES = ("dark", "flat", "background")
 SAME_POSITION_M = 50e-6
+SAME_OFFSET_M = 1e-6
 SAME_SHARE = 0.02
 
 
@@ -32,6 +33,7 @@ class Conditions:
     stage_position_m: float | None = None
     laser_powers_w: Mapping[str, float] = field(default_factory=dict)
     """By name, such as "647 nm"; zero for a laser that is off."""
+    home_offset_m: float | None = None
 
     def changes_since(self, then: "Conditions", *, in_the_dark: bool = False) -> list[str]:
         """Name what differs. Lasers and stage do not matter `in_the_dark`."""
@@ -93,6 +95,8 @@ class Calibration:
     stage_sign: int = 1
     """distance = stage_sign × (stage position − focus_position_m)"""
     steps: Mapping[str, Finding] = field(default_factory=dict)
+    home_offset_m: float | None = None
+    """The controller's, when the focus was found. None if it is not known."""
 
     def __post_init__(self) -> None:
         if self.stage_sign not in (1, -1):
@@ -105,12 +109,22 @@ class Calibration:
         return {name: reference for name in REFERENCES if (reference := getattr(self, name))}
 
     def with_zero(
-        self, focus_position_m: float | None, stage_sign: int, scan: Finding | None
+        self,
+        focus_position_m: float | None,
+        stage_sign: int,
+        scan: Finding | None,
+        home_offset_m: float | None = None,
     ) -> "Calibration":
         """Take a new scan, which voids the check of the working distance."""
         steps = {name: found for name, found in self.steps.items() if name not in ("scan", "distance")}
         steps |= {"scan": scan} if scan else {}
-        return replace(self, focus_position_m=focus_position_m, stage_sign=stage_sign, steps=steps)
+        return replace(
+            self,
+            focus_position_m=focus_position_m,
+            stage_sign=stage_sign,
+            steps=steps,
+            home_offset_m=home_offset_m,
+        )
 
     def distance_at(self, stage_position_m: float | None) -> float | None:
         if self.focus_position_m is None or stage_position_m is None:
@@ -120,9 +134,19 @@ class Calibration:
     def position_for(self, distance_m: float) -> float | None:
         return None if self.focus_position_m is None else self.focus_position_m + self.stage_sign * distance_m
 
+    def shifted_zero(self, home_offset_m: float | None) -> str:
+        """Say so if homing now ends elsewhere than it did for the scan."""
+        then_m = self.home_offset_m
+        if then_m is None or home_offset_m is None or abs(home_offset_m - then_m) <= SAME_OFFSET_M:
+            return ""
+        return (
+            f"The stage's home offset has changed from {then_m * 1e3:.3f} to {home_offset_m * 1e3:.3f} mm, "
+            "which shifts every distance; home and scan the stage again."
+        )
+
     def stale(self, conditions: Conditions) -> list[str]:
         """Say what no longer holds under these conditions, a sentence each."""
-        reasons = []
+        reasons = list(filter(None, [self.shifted_zero(conditions.home_offset_m)]))
         if self.focus_position_m is not None and conditions.stage_position_m is None:
             reasons.append("The stage's position is unknown, so the working distance is assumed; home it.")
         for name, reference in (("background", self.background), ("dark frame", self.dark)):

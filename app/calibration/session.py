@@ -113,10 +113,8 @@ class Session:
         return Reference(np.asarray(total / (bursts * BURST_FRAMES)), conditions_of(self.instrument))
 
     def move_to(self, position_m: float) -> None:
-        if (status := self.stage.status) and not status.homed:
-            self.ask(
-                "The stage must be homed, and will run to the end of its travel. Check that its way is clear."
-            )
+        if (info := self.stage.info) and (status := self.stage.status) and not status.homed:
+            self.ask(f"The stage must be homed. {info.homing_notice()} Check that its way is clear.")
             self.do(self.stage.home)
         self.do(self.stage.move_to, position_m)
 

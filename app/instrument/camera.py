@@ -10,7 +10,7 @@ from app.instrument.owner import Order, Owner
 from app.instrument.stage import StageOwner
 from drivers.connect import open_camera
 from drivers.errors import DeviceError, Stopped
-from drivers.protocols import STAGE_TOLERANCE_M, Camera, CameraInfo, StageStatus
+from drivers.protocols import Camera, CameraInfo, StageStatus
 from drivers.setup import CameraSetup
 from drivers.simulated import Bench
 from recon.capture import Frame
@@ -106,6 +106,7 @@ class CameraOwner(Owner[Camera]):
         if self._closing:
             raise Stopped("The instrument has been closed.")
         before = self._stage_status()
+        tolerance_m = info.tolerance_m if (info := self._stage and self._stage.info) else 0.0
         frame = self._grab(camera, fresh=fresh)
         if self._stage and not self._closing:
             self._stage.refresh()
@@ -113,7 +114,7 @@ class CameraOwner(Owner[Camera]):
         if (
             before.moving
             or after.moving
-            or abs((before.position_m or 0) - (after.position_m or 0)) > STAGE_TOLERANCE_M
+            or abs((before.position_m or 0) - (after.position_m or 0)) > tolerance_m
         ):
             raise DeviceError("The stage was moving during the exposure. Let it come to rest, and try again.")
         if self._times_switched_off() != offs:

@@ -83,6 +83,7 @@ class StageOwner(Owner[Stage]):
 
     def _settle(self, stage: Stage) -> StageStatus:
         time.sleep(0.0 if self._bench else SETTLING_S)
+        self.info = stage.info  # homing reads the controller's settings anew
         self._show(status := stage.status())
         return status
 
@@ -99,7 +100,8 @@ class StageOwner(Owner[Stage]):
             device.stop()
         self.info, self._serial = device.info, device.info.serial
         self._poll(device)
-        return device.info.model if self._bench else f"{device.info.model}, serial {device.info.serial}"
+        name = device.info.model if self._bench else f"{device.info.model}, serial {device.info.serial}"
+        return ". ".join(filter(None, [name, device.info.homing.refusal]))
 
     def _poll(self, device: Stage) -> None:
         self._polls_begun += 1

@@ -65,12 +65,12 @@ class Profile:
             if old.simulated and _optics(old.bench) == _optics(devices.bench):
                 return replace(self, devices=devices)
             return simulated_profile(devices, self.name)
-        if old.simulated or (old.camera.driver, old.camera.serial) != (
-            devices.camera.driver,
-            devices.camera.serial,
-        ):
+        if not old.camera.is_same_camera(devices.camera):
             return Profile(self.name, replace(self.rig, bayer_pattern=None, crosstalk=None), devices)
-        stages = [stage and (stage.serial, stage.counts_per_mm) for stage in (old.stage, devices.stage)]
+        stages = [
+            stage and (stage.serial, stage.stage_model, stage.counts_per_mm)
+            for stage in (old.stage, devices.stage)
+        ]
         if stages[0] != stages[1]:
             calibration = calibration.with_zero(None, 1, None)
         return replace(self, devices=devices, calibration=calibration)

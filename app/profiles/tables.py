@@ -14,7 +14,9 @@ def _given(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def calibration_to_table(calibration: Calibration) -> dict[str, Any]:
-    table = _given({"focus_position_m": calibration.focus_position_m, "stage_sign": calibration.stage_sign})
+    table = _given(
+        {name: getattr(calibration, name) for name in ("focus_position_m", "stage_sign", "home_offset_m")}
+    )
     for name, reference in calibration.references.items():
         table[name] = {"time": reference.time, "conditions": _given(asdict(reference.conditions))}
     return table | {"steps": {name: asdict(finding) for name, finding in calibration.steps.items()}}

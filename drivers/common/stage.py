@@ -7,12 +7,13 @@ from typing import NamedTuple, Protocol
 
 from drivers.common.limits import within
 from drivers.errors import DeviceError, DeviceLost, NotHomed, OutOfTravel, Stopped
-from drivers.protocols import STAGE_TOLERANCE_M, ShouldStop, StageInfo, StageStatus, Watcher, never
-from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, StageSetup
+from drivers.protocols import STAGE_TOLERANCE_M, Homing, ShouldStop, StageInfo, StageStatus, Watcher, never
+from drivers.setup import StageSetup
 
 SPARE_S = 5.0
 """Added to twice a move's nominal time to give its deadline."""
-SLOWEST_HOMING_M_PER_S = 0.5e-3
+TOLERATED_COUNTS = 4
+"""A servo ends a move, and hunts at rest, by about two."""
 HALT_S = 3.0
 POLL_S = 0.005
 
@@ -35,6 +36,7 @@ class Motor(Protocol):
     serial: str
 
     def read(self) -> Reading: ...
+    def homing(self) -> Homing: ...
     def start_move(self, position_m: float, *, relative: bool) -> None: ...
     def start_home(self) -> None: ...
     def set_velocity(self, velocity_m_per_s: float) -> None: ...
@@ -50,8 +52,12 @@ class GuardedStage:
         self._approach_m = setup.approach_m
         self._stops = 0
         self._rests_at_m: float | None = None  # where the last move ended, if it took up the backlash
-        self.info = StageInfo(motor.model, motor.serial, setup.limits_m, 0.0)
+        self._model = model = setup.stage_model
+        tolerance_m = max(STAGE_TOLERANCE_M, TOLERATED_COUNTS / (setup.counts_per_mm * 1e3))
         try:
+            self.info = StageInfo(
+                motor.model, motor.serial, setup.limits_m, 0.0, model.travel_m, tolerance_m, motor.homing()
+            )
             self.set_velocity(setup.velocity_m_per_s)
         except BaseException:
             motor.close()
@@ -61,13 +67,18 @@ class GuardedStage:
         return _status(self._motor.read())
 
     def set_velocity(self, velocity_m_per_s: float) -> None:
-        velocity_m_per_s = within("velocity", velocity_m_per_s, (1e-5, TOP_VELOCITY_M_PER_S), "mm/s")
+        velocities = (1e-5, self._model.top_velocity_m_per_s)
+        velocity_m_per_s = within("velocity", velocity_m_per_s, velocities, "mm/s")
         self._motor.set_velocity(velocity_m_per_s)
         self.info = replace(self.info, velocity_m_per_s=velocity_m_per_s)
 
     def home(self, should_stop: ShouldStop = never, watch: Watcher | None = None) -> None:
+        should_stop = self._or_stopped(should_stop)
+        self.info = replace(self.info, homing=(homing := self._motor.homing()))
+        if homing.refusal:
+            raise DeviceError(f"{homing.refusal} The stage has not moved.")
         self._rests_at_m = None
-        self._run(None, TRAVEL_M / SLOWEST_HOMING_M_PER_S, self._or_stopped(should_stop), watch)
+        self._run(None, 2 * self.info.travel_m / homing.velocity_m_per_s, should_stop, watch)
 
     def move_to(
         self, position_m: float, should_stop: ShouldStop = never, watch: Watcher | None = None
@@ -98,7 +109,10 @@ class GuardedStage:
 
     def _resting_place_m(self, reading: Reading) -> float | None:
         """Return the last target, unless the stage has since been homed, stopped or moved by hand."""
-        if self._rests_at_m is not None and abs(reading.position_m - self._rests_at_m) <= STAGE_TOLERANCE_M:
+        if (
+            self._rests_at_m is not None
+            and abs(reading.position_m - self._rests_at_m) <= self.info.tolerance_m
+        ):
             return self._rests_at_m
         return None
 
@@ -106,7 +120,14 @@ class GuardedStage:
         low_m, high_m = self.info.limits_m if reading.homed else (-math.inf, math.inf)
         if reading.homed:
             self.info.check_target(target_m)
-        elif not abs(target_m - reading.position_m) <= TRAVEL_M:
+        elif self.info.has_soft_limits:
+            raise NotHomed(
+                "Until it is homed, the stage cannot keep to its soft limits. Home it, or move it at its "
+                "controller. The stage has not moved."
+            )
+        elif not self.info.homing.switches_work:
+            raise NotHomed(f"{self.info.homing.refusal} The stage has not moved.")
+        elif not abs(target_m - reading.position_m) <= self.info.travel_m:
             raise OutOfTravel("That step is longer than this stage's whole travel. The stage has not moved.")
         if reading.moving:
             raise DeviceError("The stage is already moving. Stop it, or wait until it rests.")
@@ -121,7 +142,7 @@ class GuardedStage:
             step_m = leg_m - reading.position_m
             move = (leg_m, False) if reading.homed else (step_m, True)
             reading = self._run(move, 2 * abs(step_m) / self.info.velocity_m_per_s, should_stop, watch)
-            if abs(reading.position_m - leg_m) > STAGE_TOLERANCE_M:
+            if abs(reading.position_m - leg_m) > self.info.tolerance_m:
                 raise DeviceError(
                     f"The stage ended {abs(reading.position_m - leg_m) * 1e6:.1f} µm from its target. "
                     "Check that nothing is in its way."

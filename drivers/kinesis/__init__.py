@@ -1,1 +1,1 @@
-"""Thorlabs KDC101 controllers, over the Kinesis (APT) serial protocol."""
+"""Thorlabs' one-channel motor controllers, over the Kinesis (APT) serial protocol."""

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from drivers.common.limits import covering_region, within
 from drivers.common.stage import Reading
 from drivers.errors import DeviceError, DeviceLost, Stopped
-from drivers.protocols import CameraInfo, LaserInfo, LaserStatus, ShouldStop, never
+from drivers.protocols import CameraInfo, Homing, LaserInfo, LaserStatus, ShouldStop, never
 from drivers.setup import LaserSetup, laser_name
 from drivers.simulated.bench import Bench
 from drivers.simulated.sensor import BIT_DEPTH
@@ -95,6 +95,9 @@ class SimulatedMotor:
         carriage.position_m()
         moving, arrived = carriage.moving, carriage.arrived  # before the position, which can only get nearer
         return Reading(carriage.position_m(), carriage.homed, moving and not arrived, arrived)
+
+    def homing(self) -> Homing:
+        return Homing()
 
     def start_move(self, position_m: float, *, relative: bool) -> None:
         self._start(position_m + (self._carriage.position_m() if relative else 0.0), homing=False)

@@ -1,6 +1,7 @@
 """duoholo devices, capture and doctor."""
 
 import _thread
+import io
 import json
 import threading
 from dataclasses import replace
@@ -38,10 +39,10 @@ def small_simulated_profile():
     save_profile(simulated_profile(Devices(bench=BenchSetup(shape=(48, 64), stage_speedup=1e3))))
 
 
-def use(rig, scanned=True):
+def use(rig, scanned=True, home_offset_m=None):
     profile = Profile("Bench", replace(rig.bench.true_rig(), bayer_pattern=None, crosstalk=None), rig.devices)
     if scanned:
-        profile = replace(profile, calibration=profile.calibration.with_zero(12e-3, 1, None))
+        profile = replace(profile, calibration=profile.calibration.with_zero(12e-3, 1, None, home_offset_m))
     save_profile(profile)
     remember_profile(profile.name)
 
@@ -67,7 +68,10 @@ def test_devices_lists_all_without_moving_or_lighting_and_a_profile_remembers_th
     status, out, err = duoholo(*search, "--save", "Lab 2")
     assert "647 nm, serial R001" in out
     assert (status, "more than one camera" in err, last_profile().simulated) == (1, True, True)
-    assert duoholo(*search, "--save", "Lab 2", "--camera", "1")[0] == 0
+    status, _, err = duoholo(*search, "--save", "Lab 2", "--camera", "1")
+    assert (status, "--stage-model" in err, "ZFS" in err, last_profile().simulated) == (1, True, False, True)
+    assert duoholo(*search, "--save", "Lab 2", "--camera", "1", "--stage-model", "Z812")[0] == 0
+    assert last_profile().devices.stage.limits_m == (0, 12e-3)
     devices = last_profile().devices
     assert [one.serial for one in (devices.camera, devices.stage, *devices.lasers)] == [
         "1",
@@ -139,7 +143,7 @@ def test_capture_refuses_in_one_sentence_before_anything_moves_or_lights(
 
 
 def test_capture_keeps_the_frames_taken_before_the_stage_fails(duoholo, rigs, tmp_path, monkeypatch):
-    monkeypatch.setattr("drivers.kinesis.kdc101.STANDSTILL_S", 0.1)
+    monkeypatch.setattr("drivers.kinesis.controller.STANDSTILL_S", 0.1)
     use(rig := whole_rig(rigs, sample="empty"))
     rig.stage.blocked_at_mm = 17
     status, _, err = duoholo("capture", "--out", tmp_path / "part.h5", "--position", 16, 18, "--lasers-on")
@@ -221,3 +225,22 @@ def test_ctrl_c_ends_homing_though_it_cannot_break_a_wait_for_a_lock(duoholo, ri
     operator.join()
     assert not rig.stage.moving
     assert rig.stage.true_position_m() > 10e-3
+
+
+def test_devices_asks_a_person_at_the_terminal_which_stage_it_is(duoholo, rigs, usb, monkeypatch):
+    whole_rig(rigs, usb, camera="ueye")
+    monkeypatch.setattr("sys.stdin", keyboard := io.StringIO("mts50-z8\n"))
+    keyboard.isatty = lambda: True
+    assert duoholo("devices", "--save", "Lab")[0] == 0
+    assert last_profile().devices.stage.limits_m == (0, 50e-3)
+
+
+def test_a_home_offset_that_has_changed_since_the_scan_is_noticed(duoholo, rigs):
+    rig = whole_rig(rigs, sample="empty")
+    use(rig, home_offset_m=1e-3)
+    assert "offset" not in duoholo("capture", "--any-light")[2]
+    rig.stage.home_offset_mm = 1.7
+    _, out, err = duoholo("capture", "--any-light", "--home", "--position", 14)
+    assert rig.stage.true_position_m() == pytest.approx(14.7e-3, abs=1e-6)
+    assert "offset has changed from 1.000 to 1.700 mm" in err
+    assert "offset has changed" in read_capture(out.strip()).metadata["calibration"]["stale"][0]

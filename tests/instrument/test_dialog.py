@@ -16,6 +16,7 @@ REAL = Devices(
     StageSetup("kdc101", "27250001", "COM7", 34304.0, (1e-3, 20e-3), 1.23456e-3, 30e-6),
     (LaserSetup(647e-9, "obis", "R1", "COM3", 2, 0.01), LaserSetup(488e-9, "obis")),
 )
+STEPPER = replace(REAL, stage=StageSetup("kinesis", "26000001", limits_m=(0, 9e-3), model="ZFS13"))
 SIMULATED = Devices(
     CameraSetup(exposure_s=1e-3), bench=BenchSetup("cells", (60, 90), reference_ratio=(1.0, 0.7))
 )
@@ -33,7 +34,9 @@ def search(qtbot, dialog):
     qtbot.waitUntil(dialog.search.isEnabled, timeout=PATIENCE_MS)
 
 
-@pytest.mark.parametrize("devices", [Devices(), SIMULATED, REAL, replace(REAL, stage=None, lasers=())])
+@pytest.mark.parametrize(
+    "devices", [Devices(), SIMULATED, REAL, STEPPER, replace(REAL, stage=None, lasers=())]
+)
 def test_accepting_without_a_change_changes_nothing(qtbot, devices):
     dialog = shown(qtbot, devices)
     click(dialog.ok)
@@ -62,6 +65,10 @@ def test_a_search_fills_in_devices_that_then_connect(qtbot, rigs, usb):
     assert "Found 3 cameras, 1 stage, 2 lasers." in dialog.message.text()
     assert dialog.camera_form.serial.text() == ""  # between several it does not guess
     dialog.camera_form.found.setCurrentIndex(2)
+    click(dialog.ok)
+    assert dialog.isVisible()
+    assert "Say which stage" in dialog.message.text()
+    dialog.stage_form.model.set_value("MTS25-Z8")
     type_into(dialog.stage_form.high, "20,5")
     click(dialog.ok)
     with Instrument(dialog.devices(), live=False) as instrument:
@@ -102,3 +109,23 @@ def test_a_mistyped_limit_keeps_the_dialog_open(qtbot):
     click(dialog.ok)
     assert dialog.isVisible()
     assert "could not be read" in dialog.message.text()
+
+
+def test_another_model_of_stage_brings_its_own_scale_and_travel(qtbot):
+    dialog = shown(qtbot, REAL)
+    type_into(dialog.stage_form.serial, "26000001")
+    dialog.stage_form.model.set_value("ZST206")
+    click(dialog.ok)
+    assert dialog.devices().stage == StageSetup("kinesis", "26000001", "COM7", model="ZST206")
+
+
+def test_a_search_that_finds_a_ueye_only_through_ids_peak_keeps_its_driver(qtbot, rigs):
+    rig = rigs.genicam()
+    rigs.ueye(cameras=0)
+    devices = replace(REAL, camera=replace(REAL.camera, serial="1"))
+    dialog = shown(qtbot, devices)
+    dialog.camera_form.producer.setText(rig.setup.producer)
+    search(qtbot, dialog)
+    assert "Found 3 cameras" in dialog.message.text()
+    click(dialog.ok)
+    assert dialog.devices() == devices

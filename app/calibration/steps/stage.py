@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from app.calibration.conditions import conditions_of
 from app.calibration.evidence import Chart, Curve, Evidence, scan_chart
 from app.calibration.focus_curve import (
     ScanPoint,
@@ -81,7 +82,8 @@ def scan(session: Session, range_m: tuple[float, float] | None = None, sign: int
             "The working distance lies beyond the stage's travel; choose another in the next step."
         )
     finding = scan_finding(points, focus.position_m, sign, " ".join(warnings))
-    calibration = session.profile.calibration.with_zero(focus.position_m, sign, finding)
+    offset_m = conditions_of(session.instrument).home_offset_m
+    calibration = session.profile.calibration.with_zero(focus.position_m, sign, finding, offset_m)
     session.profile = replace(session.profile, calibration=calibration)
     rows = zip(
         map(laser_name, rig.wavelengths_m), (f"{m * 1e3:.3f} mm" for m in focus.by_colour_m), strict=True

@@ -2,15 +2,18 @@
 
 import argparse
 import json
+import sys
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from app.cli import arguments
+from drivers.kinesis.models import STAGES, stages_for
 from drivers.obis import guard
 from recon.errors import InputError
 
 if TYPE_CHECKING:
-    from drivers.discover import Discovery
+    from drivers.discover import Discovery, Found
+    from drivers.setup import StageSetup
 
 
 def register(commands: "arguments.Commands") -> None:
@@ -21,6 +24,7 @@ def register(commands: "arguments.Commands") -> None:
     add("--save", metavar="PROFILE", help="keep them in this profile; a new one takes the last one's optics")
     add("--camera", default="", metavar="SERIAL", help="which camera to keep, where there are several")
     add("--stage", default="", metavar="SERIAL", help="which stage to keep, where there are several")
+    add("--stage-model", default="", choices=STAGES, metavar="MODEL", help=f"one of {', '.join(STAGES)}")
     parser.set_defaults(run=run)
 
     internal = commands.add_parser(guard.COMMAND)  # without help, it is not listed
@@ -32,8 +36,8 @@ def register(commands: "arguments.Commands") -> None:
 def run(args: argparse.Namespace) -> None:
     from drivers.discover import discover
 
-    if args.save is None and (args.camera or args.stage):
-        raise InputError("--camera and --stage choose what --save keeps, so they need it.")
+    if args.save is None and (args.camera or args.stage or args.stage_model):
+        raise InputError("--camera, --stage and --stage-model choose what --save keeps, so they need it.")
     found = discover(args.producer)
     if args.json:
         print(json.dumps(asdict(found)))
@@ -43,17 +47,30 @@ def run(args: argparse.Namespace) -> None:
         for note in found.notes:
             arguments.tell(note)
     if args.save is not None:
-        _save(found, args.save, args.camera, args.stage)
+        _save(found, args.save, args.camera, args.stage, args.stage_model)
 
 
-def _save(found: "Discovery", name: str, camera: str, stage: str) -> None:
+def _ask_model(controller: "Found[StageSetup]") -> str:
+    question = (
+        f"Which stage does the {controller.label} drive: {', '.join(stages_for(controller.setup.serial))}?"
+    )
+    if sys.stdin and sys.stdin.isatty():
+        arguments.tell(question)
+        if answer := sys.stdin.readline().strip().upper():
+            return answer
+    raise InputError(f"{question} Name it with --stage-model.")
+
+
+def _save(found: "Discovery", name: str, camera: str, stage: str, stage_model: str) -> None:
     from app import profiles
 
     if name == profiles.SIMULATED:
         raise InputError(f"The profile {name} stays simulated. Give the real rig a name of its own.")
     known = name in profiles.profile_names()
     profile = profiles.load_profile(name) if known else replace(profiles.last_profile(), name=name)
-    devices = found.as_devices(profile.devices, profile.rig.wavelengths_m, camera, stage)
+    devices = found.as_devices(
+        profile.devices, profile.rig.wavelengths_m, camera, stage, stage_model, _ask_model
+    )
     profiles.save_profile(profile.with_devices(devices))
     profiles.remember_profile(name)
     kept = ["the camera", *["the stage"] * bool(devices.stage)]

@@ -45,6 +45,10 @@ def _until_failure(subject: str, findings: Iterator[Finding]) -> Iterator[Findin
 def _check_stage(stage: StageOwner, move: bool) -> Iterator[Finding]:
     if (status := stage.status) is None or (info := stage.info) is None:
         raise DeviceError(stage.health.message)
+    if info.homing.refusal:
+        yield Finding("Stage homing", Verdict.FAILED, info.homing.refusal)
+    else:
+        yield Finding("Stage homing", Verdict.OK, f"Its home offset is {info.homing.offset_m * 1e3:.3f} mm.")
     if (start_m := status.position_m) is None:
         yield Finding("Stage motion", Verdict.NOTE, "Not tested: it is not homed. Home it in the window.")
         return

@@ -9,7 +9,8 @@ from app.instrument.doctor.finding import Finding, Verdict
 from drivers.common.vendor import import_vendor
 from drivers.errors import LibraryMissing
 from drivers.genicam import producers
-from drivers.kinesis.kdc101 import INSTALL_APT
+from drivers.kinesis import d2xx
+from drivers.kinesis.link import INSTALL_APT
 from drivers.obis.link import INSTALL_PYVISA
 from drivers.ueye import library as ueye
 from recon.version import __version__
@@ -28,6 +29,7 @@ def check_software() -> Iterator[Finding]:
     yield _library("GenICam", _genicam)
     yield _library("uEye", lambda: f"{_versions('pyueye')}; {ueye.load().get_dll_file}")
     yield _library("Kinesis", _kinesis)
+    yield _library("D2XX", _d2xx)
     yield _library("OBIS", _obis)
 
 
@@ -77,6 +79,11 @@ def _genicam() -> str:
 def _kinesis() -> str:
     import_vendor("thorlabs_apt_protocol", INSTALL_APT)
     return _versions("thorlabs-apt-protocol", "pyserial")
+
+
+def _d2xx() -> str:
+    d2xx.load()
+    return _versions("ftd2xx")
 
 
 def _obis() -> str:

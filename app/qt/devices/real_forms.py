@@ -10,8 +10,9 @@ from app.qt.widgets.choosing import PathField
 from app.qt.widgets.controls import Choice, Label, Section, row
 from app.qt.widgets.fields import QuantityField
 from drivers.discover import Found
+from drivers.kinesis.models import STAGES, stages_for
 from drivers.obis.head import MOST_HEADS
-from drivers.setup import TOP_VELOCITY_M_PER_S, TRAVEL_M, CameraSetup, LaserSetup, StageSetup, laser_name
+from drivers.setup import CameraSetup, LaserSetup, StageSetup, laser_name
 
 S = TypeVar("S", CameraSetup, StageSetup, LaserSetup)
 BY_HAND = ""
@@ -46,8 +47,12 @@ class _DeviceForm(Section, Generic[S]):
         self.form.setRowVisible(self.found, bool(found))
         serial = self.serial.text().strip()
         matching = [one for one in found if serial in ("", one.setup.serial)]
-        if len(matching) == 1:
-            self.found.set_value(matching[0].setup)
+        if len({one.setup.serial for one in matching}) == 1 and (ways := self._ways(matching)):
+            self.found.set_value(ways[0].setup)
+
+    def _ways(self, found: list[Found[S]]) -> list[Found[S]]:
+        """Of the ways in which one device was found, return those that may be taken unasked, best first."""
+        return found
 
     def _add(self, label: str, field: QWidget) -> None:
         self.form.addRow(label, field)
@@ -93,10 +98,19 @@ class CameraForm(_DeviceForm[CameraSetup]):
         driver, serial, old = self.driver.value(), self.serial.text().strip(), self._setup
         clock_mhz = self.clock.optional_si() if driver == "ueye" else None
         return replace(
-            old if (driver, serial) == (old.driver, old.serial) else CameraSetup(driver, serial),
+            old if old.is_same_camera(new := CameraSetup(driver, serial)) else new,
+            serial=serial,
             producer=self.producer_file() if driver == "genicam" else "",
             bit_depth=self.bit_depth.value(),
             pixel_clock_hz=clock_mhz and clock_mhz * 1e6,
+        )
+
+    def _ways(self, found: list[Found[CameraSetup]]) -> list[Found[CameraSetup]]:
+        """IDS peak lists uEye cameras too. A camera that is named keeps its driver and its producer."""
+        if self.serial.text().strip():
+            found = [one for one in found if one.setup.driver == self.driver.value()]
+        return sorted(
+            found, key=lambda one: (one.setup.driver != "ueye", one.setup.producer != self.producer_file())
         )
 
     def _take(self, setup: CameraSetup) -> None:
@@ -109,47 +123,82 @@ class CameraForm(_DeviceForm[CameraSetup]):
 
 class StageForm(_DeviceForm[StageSetup]):
     def __init__(self, setup: StageSetup | None) -> None:
-        drivers = {BY_HAND: "Moved by hand", "kdc101": "Thorlabs KDC101 with MTS25-Z8"}
-        super().__init__("Stage", drivers, setup.driver if setup else BY_HAND, setup.serial if setup else "")
-        setup = setup or StageSetup("kdc101")
-        self.port = _text_field(setup.port, "found by serial number")
+        drivers = {BY_HAND: "Moved by hand", "kinesis": "Thorlabs Kinesis"}
+        super().__init__("Stage", drivers, "kinesis" if setup else BY_HAND, setup.serial if setup else "")
+        self._setup = setup
+        self.model: Choice[str] = Choice({}, "The stage or actuator on the controller, as on its label")
+        self._list_models()
+        self.model.set_value(setup.stage_model.name if setup else "")
+        self.port = _text_field(setup.port if setup else "", "found by serial number")
         self.low, self.high = (
-            QuantityField("mm", 0, TRAVEL_M, value=limit_m, tip="Only homing goes beyond these.")
-            for limit_m in setup.limits_m
+            QuantityField("mm", 0, 0, tip="Only homing goes beyond these.") for _ in range(2)
         )
-        self.velocity = QuantityField(
-            "mm", 1e-5, TOP_VELOCITY_M_PER_S, value=setup.velocity_m_per_s, step=1e-4
-        )
+        self.velocity = QuantityField("mm", 0, 0, step=1e-4)
         self.velocity.setSuffix(" mm/s")
         self.approach = QuantityField(
-            "µm",
-            0,
-            1e-3,
-            value=setup.approach_m,
-            tip="Every move ends with this run upwards, against backlash.",
+            "µm", 0, 1e-3, tip="Every move ends with this run upwards, against backlash."
         )
         self.counts = QuantityField(
-            "", 1e3, 1e6, value=setup.counts_per_mm, tip="Kinesis uses 34554.96; older software uses 34304."
+            "", 1e3, 1e7, tip="For Z8 motors, older software than Kinesis uses 34304."
         )
+        self._limits = row(self.low, self.high)
+        self._add("Model", self.model)
         self._add("Port", self.port)
-        self._add("Limits", row(self.low, self.high))
+        self._add("Limits", self._limits)
         self._add("Velocity", self.velocity)
         self._add("Final approach", self.approach)
         self._add("Counts per mm", self.counts)
+        self.model.currentIndexChanged.connect(self._show_model)
+        self.serial.textChanged.connect(self._list_models)
+        self._show_model()
         self._show_details()
 
     def setup(self) -> StageSetup | None:
         if self.driver.value() == BY_HAND:
             return None
-        return StageSetup(
-            driver=self.driver.value(),
-            serial=self.serial.text().strip(),
+        serial = self.serial.text().strip()
+        if not self.model.value():
+            return StageSetup("kinesis", serial)  # which `Devices` refuses, with the models to choose from
+        return replace(
+            self._of_model().on_controller(serial),
             port=self.port.text().strip(),
             counts_per_mm=self.counts.si(),
             limits_m=(self.low.si(), self.high.si()),
             velocity_m_per_s=self.velocity.si(),
             approach_m=self.approach.si(),
         )
+
+    def _of_model(self) -> StageSetup:
+        """The profile's own settings for its model, and the defaults for any other."""
+        old, name = self._setup, self.model.value()
+        return old if old and old.stage_model.name == name else StageSetup("kinesis", model=name)
+
+    def _list_models(self) -> None:
+        before = self.model.value() if self.model.count() else None
+        names = stages_for(self.serial.text().strip())
+        self.model.set_choices(
+            {"": "Choose…", **{name: f"{name}, {STAGES[name].travel_m * 1e3:g} mm" for name in names}}
+        )
+        if before not in (None, self.model.value()):
+            self._show_model()
+
+    def _show_model(self) -> None:
+        setup = self._of_model()
+        stage = setup.stage_model
+        for field, limit_m in zip((self.low, self.high), setup.limits_m, strict=True):
+            field.set_limits(0, stage.travel_m)
+            field.set_si(limit_m)
+        self.velocity.set_limits(1e-5, stage.top_velocity_m_per_s)
+        self.velocity.set_si(setup.velocity_m_per_s)
+        self.approach.set_si(setup.approach_m)
+        self.counts.set_si(setup.counts_per_mm)
+        for part in (self._limits, self.velocity, self.approach, self.counts):
+            part.setEnabled(bool(self.model.value()))
+
+    def _take(self, setup: StageSetup) -> None:
+        """Another controller may have another stage, so that is asked again unless it can tell."""
+        if setup.model or (self._setup and self._setup.serial not in ("", setup.serial)):
+            self.model.set_value(setup.model)
 
 
 class LaserForm(_DeviceForm[LaserSetup]):

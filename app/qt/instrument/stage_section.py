@@ -12,7 +12,7 @@ class StageSection(Section):
     def __init__(self, rig: RigInUse, stage: StageOwner, preferences: Preferences) -> None:
         super().__init__("Stage")
         self._rig, self._stage = rig, stage
-        self.position = Label()
+        self.position, self.shifted = Label(), Label(role="warning", wrap=True)
         self.step = QuantityField("mm", 1e-6, 5e-3, value=0.1e-3, step=0.1e-3, tip="The length of one step")
         # Wider than the travel: a position beyond it is refused in words, not replaced by the old one.
         self.target = QuantityField(
@@ -24,17 +24,21 @@ class StageSection(Section):
         self.home = button("Home…", self._home, tip="Find the stage's zero")
         self.to_working = button("Working distance", self._to_working, tip="Move to the calibrated distance")
         self.form.addRow(self.position)
+        self.form.addRow(self.shifted)
         self.form.addRow("Step", row(self.step, self.down, self.up))
         self.form.addRow("Move to", row(self.target, self.go))
         self.form.addRow(row(self.home, self.to_working))
         preferences.keep("stage_step_m", self.step)
 
     def refresh(self) -> None:
-        status = self._stage.status
+        info, status = self._stage.info, self._stage.status
+        shifted = self._rig.profile.calibration.shifted_zero(info.homing.offset_m if info else None)
+        self.shifted.setText(shifted)
+        self.form.setRowVisible(self.shifted, bool(shifted))
         self.setEnabled(status is not None and self._rig.busy <= {"time-lapse"})
         homed = bool(status and status.homed)
         self.go.setEnabled(homed)
-        self.to_working.setEnabled(homed and self._rig.profile.working_position_m is not None)
+        self.to_working.setEnabled(homed and not shifted and self._rig.profile.working_position_m is not None)
         if status is None or status.position_m is None:
             self.position.show_text("Not homed" if status else "Not connected", "warning")
             return
@@ -56,7 +60,9 @@ class StageSection(Section):
             self._rig.command(self._stage.move_to(position_m))
 
     def _home(self) -> None:
-        question = "Homing drives the stage to the end of its travel. Is the way clear?"
+        if (info := self._stage.info) is None:
+            return
+        question = f"{info.homing_notice()} Is the way clear?"
         confirm(
             self,
             question,

@@ -7,16 +7,19 @@ from types import SimpleNamespace
 import pytest
 
 from drivers.common import acquisition
-from drivers.kinesis import kdc101
+from drivers.kinesis import d2xx
+from drivers.kinesis import link as apt
 from drivers.obis import guard, link
+from tests.drivers.rigs import d2xx as d2xx_rig
 from tests.drivers.rigs.gentl import GenTlRig, Producer
-from tests.drivers.rigs.kdc101 import Kdc101Rig
+from tests.drivers.rigs.kinesis import KinesisRig
 from tests.drivers.rigs.obis import ObisRig
 from tests.drivers.rigs.scene import compile_library
 from tests.drivers.rigs.ueye import UEyeRig
 
 __all__ = ["impatient", "rigs", "usb"]
 
+_list_serials = d2xx.list_serials
 _built = {}  # a library can be loaded only once in a process, whichever folder's tests ask first
 
 
@@ -32,6 +35,7 @@ def usb(monkeypatch):
     """Return a function that puts a port on pyserial's list, which starts empty."""
     ports = []
     monkeypatch.setattr("serial.tools.list_ports.comports", lambda: ports)
+    monkeypatch.setattr(d2xx, "list_serials", lambda *ids: [])
     monkeypatch.delenv("GENICAM_GENTL64_PATH", raising=False)
     return lambda device, vid, pid, serial=None: ports.append(
         SimpleNamespace(device=device, vid=vid, pid=pid, serial_number=serial)
@@ -43,7 +47,7 @@ def impatient(monkeypatch):
     """Return a function that shortens every deadline, for the moment when a device is made to fall silent."""
 
     def shorten():
-        for module, name in ((acquisition, "PATIENCE_S"), (kdc101, "REPLY_S"), (link, "REPLY_S")):
+        for module, name in ((acquisition, "PATIENCE_S"), (apt, "REPLY_S"), (link, "REPLY_S")):
             monkeypatch.setattr(module, name, 0.1)
 
     return shorten
@@ -51,7 +55,7 @@ def impatient(monkeypatch):
 
 @pytest.fixture
 def rigs(tmp_path_factory, monkeypatch):
-    """Makers of the test rigs: `genicam`, `ueye`, `stage` and `laser`."""
+    """Makers of the test rigs: `genicam`, `ueye`, `stage`, `laser`, and `d2xx` around a stage."""
     folder, numbers, made = tmp_path_factory.mktemp("ports"), itertools.count(), []
 
     def genicam(*args, **options):
@@ -68,6 +72,12 @@ def rigs(tmp_path_factory, monkeypatch):
         made.append(UEyeRig(_built["ueye"], *args, **options))
         return made[-1]
 
+    def behind_d2xx(controller):
+        if "d2xx" not in _built:
+            _built["d2xx"] = d2xx_rig.build(tmp_path_factory.mktemp("d2xx"))
+        monkeypatch.setattr(d2xx, "list_serials", _list_serials)
+        return d2xx_rig.D2xxRig(_built["d2xx"], controller)
+
     def on_terminal(rig_class):
         def make(*args, **options):
             made.append(rig_class(folder / f"tty{next(numbers)}", *args, **options))
@@ -76,7 +86,11 @@ def rigs(tmp_path_factory, monkeypatch):
         return make
 
     yield SimpleNamespace(
-        genicam=genicam, ueye=ueye, stage=on_terminal(Kdc101Rig), laser=on_terminal(ObisRig)
+        d2xx=behind_d2xx,
+        genicam=genicam,
+        ueye=ueye,
+        stage=on_terminal(KinesisRig),
+        laser=on_terminal(ObisRig),
     )
     while guard.at_work:  # it would wait for its laser for ever
         (process := guard.at_work.pop()).kill()
