@@ -3,10 +3,11 @@
 import hashlib
 import os
 import tempfile
+import time
 import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recon.errors import DuoHoloError, InputError
@@ -16,6 +17,8 @@ Tell = Callable[[str], object]
 """Takes a sentence that the operator should know, though the work goes on."""
 LOCKS = 256
 """Files share this many locks, so that a long time-lapse does not leave a lock file per frame."""
+HELD_PAUSES_S = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 1.0, 2.0)
+"""On Windows, virus scanners and cloud folders open a new file, which cannot be renamed until they let go."""
 
 
 class AlreadyExists(InputError):
@@ -87,18 +90,32 @@ def writing(path: AnyPath, *, overwrite: bool = False) -> Iterator[Path]:
     try:
         try:
             yield scratch
-            with scratch.open("r+b") as file:
-                os.fsync(file.fileno())
+            _once_let_go(lambda: _flush(scratch))
             with locked(path):
                 check_writable(path, overwrite=overwrite)
                 if target.exists():
                     scratch.chmod(target.stat().st_mode)
-                scratch.replace(target)
+                _once_let_go(lambda: scratch.replace(target))
         finally:
-            scratch.unlink(missing_ok=True)
+            with suppress(OSError):  # a hidden leftover matters less than why the saving failed
+                scratch.unlink(missing_ok=True)
     except OSError as error:
         cause = (error.strerror or "the disk may be full").lower()
         raise DuoHoloError(f"{path} could not be saved ({cause}); nothing was changed.") from error
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
+def _once_let_go(act: Callable[[], object]) -> None:
+    for pause_s in HELD_PAUSES_S:
+        with suppress(PermissionError):
+            act()
+            return
+        time.sleep(pause_s)
+    act()
 
 
 def write_bytes(path: AnyPath, content: bytes | memoryview, *, overwrite: bool = False) -> None:

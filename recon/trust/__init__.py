@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recon.compute.device import as_array
 from recon.model.estimate import Estimate
 from recon.settings import Region, Settings
 from recon.trust.errors import Errors, thickness_errors
-from recon.trust.flags import Flag, field_flags, thickness_flags
+from recon.trust.flags import Flag, common_faults, field_flags, thickness_flags
 from recon.trust.objects import Mask
 from recon.trust.recording import fatal_fault, likely_fault
 from recon.trust.survey import Survey
@@ -22,8 +21,6 @@ _STOPPED = "Stopped early, so not quantitative: the map is not polished."
 _FOR_COMPARISON = "Not quantitative: this method gives phase and intensity, but no thickness to measure."
 _FREE = "Not quantitative: the sample absorbs too much for a thickness to be measured."
 _ABSORBING = "The sample is taken to absorb only, so it has no thickness."
-_COMMON = 0.5  # When this share of the sample does not fit, the cause is likely common to all of it.
-_NEARLY_ALL = 0.85  # The same for all flags together: what they leave has passed by chance.
 _SUSPECT_MISFIT = 0.03
 _PULLED = 3  # A fit that moves the distance by more prior widths has not reached it.
 
@@ -89,13 +86,8 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
     errors = replace(
         errors, local=torch.hypot(errors.local, moved), measured=torch.hypot(errors.measured, moved)
     )
-    flags, sample = list(thickness_flags(survey, errors)), as_array(1 - survey.substrate)
-    failed = np.any([flag.pixels for flag in flags if flag.misfit], 0)
-    flagged = np.any([flag.pixels for flag in flags], 0)
-    if max((failed * sample).sum() / _COMMON, (flagged * sample).sum() / _NEARLY_ALL) > sample.sum():
-        flags.append(
-            Flag(np.ones_like(failed), "is left out with it; check the distance and the calibration")
-        )
+    flags = list(thickness_flags(survey, errors))
+    flags += common_faults(survey, flags)
     doubted, reasons = _tallied(flags, part)
     trusted = torch.from_numpy(~doubted).to(seen.device)
     weight = survey.phase.square().clamp_max(1) + 1e-3
@@ -129,7 +121,7 @@ def _assumptions(survey: Survey, trusted: Tensor) -> list[str]:
         lowest, highest = (round(value_m * 1e9) for value_m in seen.rig.step_range_m)
         sentences.append(f"Step edges are taken to lie between {lowest} and {highest} nm.")
     if not bool(survey.substrate.any()):
-        sentences.append("No bare substrate is in view, so zero is the thinnest place.")
+        sentences.append("No bare substrate is in view, so thickness is counted from the thinnest places.")
     if abs((distance_m := survey.model.distances_m[0]) / seen.distances_m[0] - 1) > 0.01:
         sentences.append(f"The distance was refined to {distance_m * 1e3:.4g} mm.")
     return sentences

@@ -14,10 +14,12 @@ import torch
 from scipy import ndimage, sparse
 from torch import Tensor
 
+from recon.compute.device import as_array
 from recon.model.alignment.levels import unevenness
 from recon.model.grid.cells import Array, Cells, factored
 from recon.model.grid.filters import blur
 from recon.model.instrument.sensitivity import every, sensor_rates
+from recon.model.specimen.substrate import substrate_rad
 from recon.trust.survey import Survey
 
 _MOST_CELLS, _DRAWS = 56, 32
@@ -58,7 +60,7 @@ def soft_modes(survey: Survey) -> SoftModes:
     pull = unknown.T @ rng.normal(size=(unknown.shape[0], _DRAWS))
     draws = np.hstack([measured, _response(by_map, by_parameters, priors, pull, 0 * forces)])[cells.inner]
     plane = np.stack([np.ones(cells.shape), *np.indices(cells.shape)]).reshape(3, -1).T
-    weight = np.sqrt(cells.means(survey.substrate).reshape(-1, 1) + 1e-3)
+    weight = np.sqrt(cells.means(survey.substrate + survey.valleys * cells.px**2).reshape(-1, 1) + 1e-3)
     draws -= plane @ np.linalg.lstsq(plane * weight, draws * weight)[0]
     return SoftModes(*draws.T.reshape(2, _DRAWS, *cells.shape) / math.sqrt(_DRAWS))
 
@@ -157,6 +159,12 @@ def _priors(survey: Survey, cells: Cells) -> tuple[sparse.csr_array, sparse.csr_
         sparse.diags_array(math.sqrt(_SUBSTRATE_PRECISION * area) * substrate**2),
         sparse.diags_array(math.sqrt(_FLAT_PRECISION) * (abs(cells.rises) @ flat / 2) ** 4) @ cells.rises,
     ]
+    if bool(survey.valleys.any()):  # They are as sure a zero as they agree with one another.
+        places, levels = survey.valleys.nonzero().cpu().numpy(), as_array(survey.phase[survey.valleys])
+        plane = np.c_[places, np.ones(len(places))]
+        scatter = (levels - plane @ np.linalg.lstsq(plane, levels)[0]).std(ddof=3)
+        there = cells.vector(cells.means(survey.valleys.float())) > 0
+        known.append(sparse.diags_array(there / math.hypot(scatter, substrate_rad(survey.seen))))
     # Beyond the frame the sample may bend about as much as it does at the edge.
     busy = (
         cells.means(blur(blur(survey.curvature, cells.px / 2).square(), survey.fringe_px).sqrt())

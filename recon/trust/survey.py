@@ -3,13 +3,17 @@
 from functools import cached_property
 
 import torch
+from scipy import ndimage
 from torch import Tensor
 
+from recon.compute.device import as_array
 from recon.compute.waves import squared_modulus
 from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur, laplacian
 from recon.model.specimen.edges import Edges, curvature, slopes
-from recon.model.specimen.substrate import shows_substrate, substrate_rad, uncurved
+from recon.model.specimen.substrate import has_edges, shows_substrate, substrate_rad, uncurved
+
+_VALLEY_SPACING, _LEAST_VALLEYS = 0.2, 6  # The first is a share of the frame.
 
 
 class Survey:
@@ -63,6 +67,20 @@ class Survey:
                 self.crop(self.estimate.bare) * (self.phase.abs() < 3 * substrate_rad(self.seen))
             )
         return found * shows_substrate(self.estimate)
+
+    @cached_property
+    def valleys(self) -> Tensor:
+        """True at the thinnest places of a layer that hides its substrate, if there are enough of them.
+
+        Only a flat keeps the illumination out of their levels.
+        """
+        smooth = as_array(blur(self.phase, self.fringe_px / 4))
+        lowest = smooth == ndimage.minimum_filter(smooth, round(_VALLEY_SPACING * min(smooth.shape)))
+        margin = round(self.fringe_px)
+        lowest[:margin] = lowest[-margin:] = lowest[:, :margin] = lowest[:, -margin:] = False
+        usable = self.seen.has_flat and not self.seen.rig.has_arm and not bool(self.substrate.any())
+        usable &= not has_edges(self.estimate.phase, self.seen)
+        return torch.from_numpy(lowest & (usable and lowest.sum() >= _LEAST_VALLEYS)).to(self.phase.device)
 
     @cached_property
     def plateaus(self) -> Tensor:

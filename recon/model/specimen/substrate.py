@@ -8,11 +8,11 @@ from torch import Tensor
 from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur
 from recon.model.observation import Observation
-from recon.model.specimen.edges import curvature
+from recon.model.specimen.edges import Edges, curvature
 
 _LOOSE_SHARE, _LOOSE_CONTRAST = 0.2, 0.04
 _LEAST_SUBSTRATE = 0.22  # of the frame. Smaller patches at zero may be the thinnest places of a layer.
-_LEAST_STRENGTH = 6  # times the ripple. In fainter fringes, low relief passes for ripple and is ironed flat.
+_MOST_RELIEF = 1.8
 _LEAST_FLAT = 0.02  # of the frame
 
 
@@ -21,17 +21,21 @@ def substrate_rad(seen: Observation) -> float:
     return max(0.06, 4 * seen.ripple)
 
 
+def has_edges(phase: Tensor, seen: Observation) -> bool:
+    """Whether step edges run for more than a few fringes within the frame."""
+    return int(seen.canvas.crop(Edges.of(phase).cuts).sum()) > 8 * seen.fresnel_px
+
+
 def shows_substrate(estimate: Estimate) -> bool:
-    """Whether the hologram has an empty stretch, or enough of the map lies at zero."""
+    """Whether the map stays at zero where the hologram looks empty, or else in enough of the frame."""
     seen = estimate.model.observation
+    relief = seen.canvas.crop(estimate.phase).abs() / substrate_rad(seen)
     if estimate.bare is not None and bool(estimate.bare.any()):
-        return True
-    if not seen.rig.has_arm and seen.strength < _LEAST_STRENGTH * seen.ripple:
-        return False
-    return (
-        float((seen.canvas.crop(estimate.phase).abs() < substrate_rad(seen)).float().mean())
-        > _LEAST_SUBSTRATE
-    )
+        bare = seen.canvas.crop(estimate.bare)
+        return float((relief * bare).sum()) < _MOST_RELIEF * float(bare.sum())
+    if not (seen.rig.has_arm or seen.has_flat or has_edges(estimate.phase, seen)):
+        return False  # The illumination, read off the hologram, has taken up the broad relief.
+    return float((relief < 1).float().mean()) > _LEAST_SUBSTRATE
 
 
 def uncurved(phase: Tensor, linked: Tensor, seen: Observation, loosely: bool = False) -> Tensor:

@@ -15,6 +15,7 @@ from recon.model.instrument.microscope import Microscope
 from recon.model.instrument.parameters import MOST_WIDTHS
 from recon.model.observation import Observation
 from recon.model.specimen.edges import Edges
+from recon.model.specimen.substrate import has_edges
 from recon.model.specimen.transmission import transmission
 
 
@@ -52,8 +53,7 @@ class Candidate:
 
     @property
     def has_edges(self) -> bool:
-        """Whether step edges run for more than a few fringes within the frame."""
-        return int(self.model.canvas.crop(Edges.of(self.phase).cuts).sum()) > 8 * self.observation.fresnel_px
+        return has_edges(self.phase, self.observation)
 
     @property
     def greatest_loss(self) -> float:

@@ -71,7 +71,7 @@ def likeliest_references(empty: Candidate, free: tuple[str, ...]) -> Work[list[C
 
 
 def _all_round(part: Candidate) -> Work[list[Guess]]:
-    """Without a flat the brightness says nothing of the phase. Its size is that at which the field is clear."""
+    """Without a flat the brightness hides the phase. Its size is that at which the field is clear."""
     seen, errors = part.observation, []
     sizes = [
         [without_flat(rad, ratio, seen.device) for ratio in seen.rig.reference_ratio] for rad in _SIZES_RAD
