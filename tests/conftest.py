@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["WAKEPY_FAKE_SUCCESS"] = "1"  # a recording then leaves the desktop's own services alone
 # Sums, and so the fringe search's choices, are then the same on any number of cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

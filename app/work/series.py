@@ -18,6 +18,8 @@ FORMAT_VERSION = 1
 RECORD_NAME = "time-lapse.json"
 MOST_FRAMES = 100_000
 LONGEST_INTERVAL_S = 86_400
+LEAST_INTERVAL_TO_SWITCH_S = 15.0
+"""Light comes 5 s after a laser is switched on, and has to settle."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,18 @@ class Plan:
     interval_s: float
     """Zero takes frames as fast as they can be saved."""
     count: int
+    lasers_per_frame: bool = False
+    """Switch the lasers on for each frame, and off in between."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.count <= MOST_FRAMES:
             raise InputError(f"A time-lapse has 1 to {MOST_FRAMES} frames, not {self.count}.")
         if not 0 <= self.interval_s <= LONGEST_INTERVAL_S:
             raise InputError(f"The interval must lie between 0 and {LONGEST_INTERVAL_S} s.")
+        if self.lasers_per_frame and self.interval_s < LEAST_INTERVAL_TO_SWITCH_S:
+            raise InputError(
+                f"Switching the lasers for each frame needs an interval of {LEAST_INTERVAL_TO_SWITCH_S:g} s."
+            )
 
 
 @dataclass(frozen=True)
@@ -41,13 +49,17 @@ class Series:
     missed: tuple[int, ...]
     """The places in the plan, from 1, that came due and have no frame."""
 
+    @property
+    def not_taken(self) -> int:
+        return self.plan.count - len(self.frames) - len(self.missed)
+
     def account(self) -> str:
         """Say what became of every frame of the plan."""
         parts = [f"{len(self.frames)} of {self.plan.count} frames saved"]
         if self.missed:
             parts.append(f"{len(self.missed)} missed ({_runs(self.missed)})")
-        if (rest := self.plan.count - len(self.frames) - len(self.missed)) > 0:
-            parts.append(f"{rest} not taken")
+        if self.not_taken:
+            parts.append(f"{self.not_taken} not taken")
         return ", ".join(parts) + "."
 
 
@@ -75,7 +87,7 @@ def read_series(folder: Path) -> Series:
         record = json.loads((folder / RECORD_NAME).read_bytes())
         if record["format_version"] > FORMAT_VERSION:
             raise InputError(f"{folder} needs a newer release of DuoHolo.")
-        plan = Plan(record["interval_s"], record["count"])
+        plan = Plan(record["interval_s"], record["count"], record.get("lasers_per_frame", False))
         frames = {int(path.stem): path for path in captures_in(folder) if path.stem.isdecimal()}
         came_due = min(max([record["came_due"], *frames]), plan.count)
     missed = tuple(place for place in range(1, came_due + 1) if place not in frames)

@@ -13,10 +13,11 @@ from app.instrument import Instrument
 from app.profiles import Profile, make_capture
 from app.work import timelapse
 from app.work.day import save_numbered
-from app.work.series import Plan, Series
+from app.work.exposing import set_as_for, unattended
+from app.work.series import Plan, Series, read_series
 from drivers.errors import DeviceError, OutOfTravel, Stopped
 from recon.capture import Capture, Frame
-from recon.files.capture_file import write_capture
+from recon.files.capture_file import read_capture, write_capture
 
 
 class Station:
@@ -73,8 +74,26 @@ class Station:
         return self._commands.submit(work)
 
     def record(self, day: Path, plan: Plan, on_tally: Callable[[timelapse.Tally], object]) -> Future[Series]:
-        self._end_recording = threading.Event()
-        return self._recorder.submit(timelapse.record, self._take, day, plan, self._end_recording, on_tally)
+        self._end_recording = stop = threading.Event()
+
+        def work() -> Series:
+            with unattended(self.instrument, self._take, plan, stop) as take:
+                return timelapse.record(take, day, plan, stop, on_tally)
+
+        return self._recorder.submit(work)
+
+    def resume(self, folder: Path, on_tally: Callable[[timelapse.Tally], object]) -> Future[Series]:
+        """Go on with a time-lapse that was stopped or killed, with the settings of its last frame."""
+        self._end_recording = stop = threading.Event()
+
+        def work() -> Series:
+            series = read_series(folder)
+            if series.frames and series.not_taken:
+                set_as_for(self.instrument, read_capture(series.frames[-1]), series.plan)
+            with unattended(self.instrument, self._take, series.plan, stop) as take:
+                return timelapse.resume(take, series, stop, on_tally)
+
+        return self._recorder.submit(work)
 
     def end_recording(self) -> None:
         self._end_recording.set()

@@ -1,5 +1,6 @@
 """Record a time-lapse. Each frame is on the disk before the next is asked for."""
 
+import errno
 import logging
 import shutil
 import threading
@@ -13,8 +14,8 @@ from app.work.day import new_series_folder
 from app.work.series import Plan, Series, frame_path, read_series, write_record
 from drivers.errors import DeviceError
 from recon.capture import Capture
-from recon.errors import DuoHoloError
-from recon.files.capture_file import write_capture
+from recon.errors import DuoHoloError, InputError
+from recon.files.capture_file import read_capture, write_capture
 
 _log = logging.getLogger(__name__)
 _FILE_OVERHEAD_BYTES = 20_000
@@ -47,29 +48,76 @@ def record(
 ) -> Series:
     """Take frame k at k intervals from the start. One that cannot start before the next is due is missed.
 
-    So is one that a device fails to deliver: the recording goes on, as the device may be reconnected.
+    So is one that a device fails to deliver, or that the disk refuses for now: the recording goes on.
     """
     started_s, first = time.monotonic(), take()
-    needed, free = bytes_needed(plan, first), bytes_free(day)
+    _check_space(plan, first, day)
+    series = Series(new_series_folder(day), plan, (), ())
+    return _go_on(series, take, first, started_s, stop, on_tally)
+
+
+def resume(
+    take: Callable[[], Capture],
+    series: Series,
+    stop: threading.Event,
+    on_tally: Callable[[Tally], object] = lambda tally: None,
+) -> Series:
+    """Take the frames that a stopped or killed recording still lacks, the first of them now."""
+    if not series.not_taken:
+        raise InputError(f"{series.folder.name} has no frames left to take.")
+    started_s, first = time.monotonic(), take()
+    if series.frames and _kind(read_capture(series.frames[-1])) != _kind(first):
+        raise InputError(f"{series.folder.name} was recorded with another rig, frame size or bit depth.")
+    _check_space(replace(series.plan, count=series.not_taken), first, series.folder)
+    return _go_on(series, take, first, started_s, stop, on_tally)
+
+
+def _kind(capture: Capture) -> object:
+    rig = capture.rig
+    return capture.simulated, capture.shape, rig.wavelengths_m, rig.bit_depth, rig.has_arm
+
+
+def _check_space(plan: Plan, like: Capture, folder: Path) -> None:
+    needed, free = bytes_needed(plan, like), bytes_free(folder)
     if needed > free:
         raise DuoHoloError(
             f"This time-lapse needs {needed / 1e6:.0f} MB, but the disk has {free / 1e6:.0f} MB free."
         )
-    folder = new_series_folder(day)
-    write_record(folder, plan)
-    came_due, saved, ending = 0, 0, "failed"
+
+
+def _go_on(
+    series: Series,
+    take: Callable[[], Capture],
+    first: Capture,
+    started_s: float,
+    stop: threading.Event,
+    on_tally: Callable[[Tally], object],
+) -> Series:
+    folder, plan = series.folder, series.plan
+    came_due = before = plan.count - series.not_taken
+    saved, ending = len(series.frames), "failed"
+    lender: Path | None = None  # the first file saved in this sitting holds its calibration frames
+    write_record(folder, plan, came_due)
     try:
         while came_due < plan.count:
-            if came_due and stop.wait(max(0.0, started_s + came_due * plan.interval_s - time.monotonic())):
+            due_s, is_first = started_s + (came_due - before) * plan.interval_s, came_due == before
+            if not is_first and stop.wait(max(0.0, due_s - time.monotonic())):
                 break
             place = came_due = came_due + 1
-            if place > 1 and plan.interval_s and time.monotonic() > started_s + place * plan.interval_s:
-                _log.warning("%s: frame %d was missed, as the one before took too long", folder, place)
-            elif capture := first if place == 1 else _attempt(take, folder, place):
-                lender = frame_path(folder, 1) if place > 1 else None
-                named = replace(capture, name=f"{folder.name}, frame {place}")
+            try:
+                if not is_first and plan.interval_s and time.monotonic() > due_s + plan.interval_s:
+                    raise DeviceError("The one before took too long.")
+                named = replace(first if is_first else take(), name=f"{folder.name}, frame {place}")
                 write_capture(frame_path(folder, place), named, calibration_in=lender)
-                saved += 1
+            except DuoHoloError as error:
+                if isinstance(error, DeviceError) and stop.wait(0):
+                    came_due -= 1
+                    break
+                if not _may_pass(error):
+                    raise
+                _log.warning("%s: frame %d was missed. %s", folder, place, error)
+            else:
+                saved, lender = saved + 1, lender or frame_path(folder, place)
             on_tally(Tally(folder, saved, came_due - saved))
         ending = "finished" if came_due == plan.count else "stopped"
     finally:
@@ -78,9 +126,8 @@ def record(
     return read_series(folder)
 
 
-def _attempt(take: Callable[[], Capture], folder: Path, place: int) -> Capture | None:
-    try:
-        return take()
-    except DeviceError as error:
-        _log.warning("%s: frame %d was missed. %s", folder, place, error)
-        return None
+def _may_pass(error: DuoHoloError) -> bool:
+    """A device comes back and a scanner lets go, but a full disk stays full and a deleted file stays away."""
+    cause = error.__cause__
+    lasting = errno.ENOSPC, errno.EDQUOT, errno.ENOENT
+    return isinstance(error, DeviceError) or (isinstance(cause, OSError) and cause.errno not in lasting)

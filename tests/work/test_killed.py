@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -36,11 +37,16 @@ def halt_in_the_middle_of_a_write():
     Path.write_bytes = write
 
 
-def work(activity, day):
+def connected():
     station = Station(
         simulated_profile(Devices(bench=BenchSetup(shape=SHAPE, distance_m=2e-3, stage_speedup=1e4)))
     )
     station.instrument.connect().result()
+    return station
+
+
+def work(activity, day):
+    station = connected()
     halt_in_the_middle_of_a_write()
     if activity == "time-lapse":
         station.record(day, Plan(0, 100), lambda tally: None).result()
@@ -75,10 +81,16 @@ def test_every_finished_distance_survives(tmp_path):
     assert read_capture(path).distances_m == pytest.approx((2e-3, 3e-3, 4e-3), abs=1e-6)
 
 
-def test_every_finished_frame_of_a_time_lapse_survives(tmp_path):
+def test_every_finished_frame_of_a_time_lapse_survives_and_it_can_be_resumed(tmp_path):
     (folder,) = kill_during("time-lapse", tmp_path)
     assert read_series(folder).account() == "3 of 100 frames saved, 97 not taken."
     assert all(open_entry(folder, frame).capture.background is not None for frame in range(3))
+    before = [path.read_bytes() for path in read_series(folder).frames]
+    with closing(connected()) as station:
+        series = station.resume(folder, lambda tally: tally.saved == 6 and station.end_recording()).result()
+    assert series.account() == "6 of 100 frames saved, 94 not taken."
+    assert [path.read_bytes() for path in series.frames[:3]] == before
+    assert all(open_entry(folder, frame).capture.background is not None for frame in range(6))
 
 
 def test_the_raw_frame_and_earlier_results_survive(tmp_path):

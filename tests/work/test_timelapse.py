@@ -1,3 +1,4 @@
+import json
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -107,3 +108,15 @@ def test_a_drive_that_is_not_there_has_no_space(tmp_path, monkeypatch):
     with monkeypatch.context() as patched:
         patched.setattr(Path, "exists", lambda _: False)
         assert bytes_free(tmp_path) == 0
+
+
+def test_a_record_of_the_first_release_resumes_at_its_interval_but_only_on_a_like_rig(camera, tmp_path):
+    folder = timelapse.record(camera.take, tmp_path, Plan(1, 2), camera).folder
+    record = {"format_version": 1, "interval_s": 10.0, "count": 5, "came_due": 0, "ending": ""}
+    (folder / "time-lapse.json").write_text(json.dumps(record))
+    with pytest.raises(DuoHoloError, match="another rig"):
+        timelapse.resume(lambda: simulate_capture("step", shape=(32, 32)), read_series(folder), camera)
+    camera.now_s = 1000.0
+    series = timelapse.resume(camera.take, read_series(folder), camera)
+    assert camera.asked_at_s[2:] == pytest.approx([1000, 1010, 1020])
+    assert series.account() == "5 of 5 frames saved."
