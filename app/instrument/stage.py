@@ -32,8 +32,15 @@ class StageOwner(Owner[Stage]):
         self.status: StageStatus | None = None
         self._stops = 0
         self._serial = setup.serial  # once known, no other controller can take its place
+        self._last_move: Future[StageStatus] | None = None
         self._polls_begun = self._last_poll = 0
         self._polled = threading.Condition()
+
+    @property
+    def in_motion(self) -> bool:
+        """It moves, or is about to."""
+        move, status = self._last_move, self.status
+        return bool((move and not move.done()) or (status and status.moving))
 
     def home(self) -> Future[StageStatus]:
         return self._move(lambda stage, should_stop: stage.home(should_stop, self._show))
@@ -79,7 +86,10 @@ class StageOwner(Owner[Stage]):
                 raise
             return self._settle(stage)
 
-        return self._change(work, should_stop)
+        with self._order.lock:
+            self._last_move = move = self._change(work, should_stop)
+        self._notify()
+        return move
 
     def _settle(self, stage: Stage) -> StageStatus:
         time.sleep(0.0 if self._bench else SETTLING_S)

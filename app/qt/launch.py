@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.folders import log_folder
@@ -102,6 +102,8 @@ def open_window(files: Sequence[Path] = ()) -> MainWindow:
 
 def make_application() -> QApplication:
     app = QApplication(sys.argv[:1])
+    # The system's own file dialog is always modal and keeps Esc to itself, so Stop would be out of reach.
+    app.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
     app.setApplicationName("DuoHolo")
     app.setDesktopFileName("duoholo")
     apply_theme(app)

@@ -28,7 +28,8 @@ from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.state.runs import Runs
 from app.qt.state.selection import Selection
-from app.qt.widgets.controls import column, open_dialog, scrolled
+from app.qt.widgets.controls import column, scrolled
+from app.qt.widgets.dialogs import hold_only, open_dialog
 from app.work.day import Opened, entry_name
 from app.work.series import frame_path
 from recon.settings import Region
@@ -87,6 +88,7 @@ class MainWindow(QMainWindow):
         splitter.setSizes([216, 2000, 330])
         self.setCentralWidget(splitter)
         self.addToolBar(self.bar)
+        hold_only(self, splitter, self.bar.all_but_stop)
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
@@ -144,6 +146,7 @@ class MainWindow(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         losses = ["a time-lapse is being recorded"] * ("time-lapse" in self.rig.busy)
         losses += ["a reconstruction is under way"] * bool(self.runs.active)
+        losses += ["the calibration is not saved"] * ("wizard" in self.rig.busy)
         losses += ["a result is not saved"] * bool(self.maps.unsaved.results)
         if losses and not (self._quitting or self._closed):
             event.ignore()
@@ -151,7 +154,8 @@ class MainWindow(QMainWindow):
             confirm(self, question, "Quit", self._quit)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        files = any(url.isLocalFile() for url in event.mimeData().urls())
+        event.setAccepted(files and self.pages.isEnabled())
 
     def dropEvent(self, event: QDropEvent) -> None:
         for url in event.mimeData().urls():
@@ -171,6 +175,7 @@ class MainWindow(QMainWindow):
     def _enable(self) -> None:
         opened = self.selection.opened
         self.bar.capture.setEnabled(self.capturing.can_capture)
+        self.capturing.offer_resuming(opened.series if opened else None)
         self.bar.reconstruct.setEnabled(opened is not None)
         for page in (self.hologram, self.maps, self.compare):
             self.pages.setTabEnabled(self.pages.indexOf(page), bool(opened or self.selection.loading))
@@ -199,6 +204,8 @@ class MainWindow(QMainWindow):
         if self.captures.day.value() != entry.parent:
             self.captures.show_root(self.capturing.root)
         self.captures.add(entry)
+        if entry == self.selection.entry:  # a time-lapse has grown
+            self.selection.reload()
         solve = self.capturing.reconstruct_each.isChecked()
         if solve:
             self.runs.start(entry, replace(self.method.settings(), region=region))

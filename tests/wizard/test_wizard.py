@@ -50,6 +50,7 @@ def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot
     profile = load_profile("Hidden bench")
     assert not wizard.isVisible()
     assert profile.calibration.focus_position_m == pytest.approx(truth.focus_position_m, abs=50e-6)
+    assert profile.calibration.home_offset_m == 0
     assert profile.calibration.stage_sign == truth.stage_direction
     assert profile.rig.bayer_pattern == truth.bayer_pattern
     np.testing.assert_allclose(profile.rig.crosstalk, HIDDEN_CROSSTALK, rtol=0.01)

@@ -11,7 +11,8 @@ from app.qt.bridge import watch
 from app.qt.errors import confirm, show_error
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.state.rig_in_use import RigInUse
-from app.qt.widgets.controls import Choice, Label, button, open_dialog
+from app.qt.widgets.controls import Choice, Label, button
+from app.qt.widgets.dialogs import open_dialog
 from recon.errors import InputError
 
 
@@ -50,6 +51,7 @@ class RigChooser(QWidget):
 
         wizard = CalibrationWizard(self._rig.instrument, self._rig.station.profile_as_set(), self, page=page)
         wizard.calibrated.connect(self._rig.amend)
+        self._rig.stopped.connect(wizard.stop)
         wizard.finished.connect(lambda: self._rig.set_busy("wizard", False))
         self._rig.set_busy("wizard", True)
         open_dialog(wizard)
@@ -141,5 +143,9 @@ class RigChooser(QWidget):
             delete_profile(name)
             return load_profile(SIMULATED)
 
+        def agreed() -> None:
+            if self.more.isEnabled():  # the wizard or a time-lapse may have begun meanwhile
+                watch(self, self._rig.after_saving(delete), self._rig.use)
+
         question = f"Discard the devices and calibration of {name}? Captures keep their own copies."
-        confirm(self, question, "Discard", lambda: watch(self, self._rig.after_saving(delete), self._rig.use))
+        confirm(self, question, "Discard", agreed)

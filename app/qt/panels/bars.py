@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QSizePolicy, QStatusBar, QToolBar
 
 from app.instrument import State
 from app.qt.instrument.rig_chooser import RigChooser
+from app.qt.instrument.stop_guard import StopGuard
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.widgets.controls import Label, OneLine, button, plain_tip, row
 from drivers.setup import laser_name
@@ -24,12 +25,13 @@ class TopBar(QToolBar):
             "Reconstruct", icon_name="play", tip="Add a result to this capture (Ctrl+R)"
         )
         self.rigs = RigChooser(rig)
-        self.stop = button(
-            "Stop", lambda: rig.station.stop(), icon_name="octagon", role="danger", tip="Stop the stage (Esc)"
-        )
+        self.stop = button("Stop", rig.stop, icon_name="octagon", role="danger", tip="Stop the stage (Esc)")
         self.capture.setMinimumWidth(120)
         self.stop.setMinimumWidth(90)
-        whole = row(self.capture, self.open, self.reconstruct, None, self.rigs, self.stop)
+        self.all_but_stop = row(self.capture, self.open, self.reconstruct, None, self.rigs)
+        self.all_but_stop.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        StopGuard(rig, self.stop)
+        whole = row(self.all_but_stop, self.stop)
         whole.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(whole)
 

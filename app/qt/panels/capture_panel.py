@@ -1,5 +1,7 @@
 """Where captures go, capture at several distances, and time-lapse."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Signal
@@ -15,7 +17,7 @@ from app.qt.widgets.controls import Label, OneLine, Section, button, row
 from app.qt.widgets.fields import QuantityField, accept_typing
 from app.qt.widgets.units import format_duration, format_size
 from app.work.day import day_folder
-from app.work.series import LONGEST_INTERVAL_S, MOST_FRAMES, Plan, Series
+from app.work.series import LEAST_INTERVAL_TO_SWITCH_S, LONGEST_INTERVAL_S, MOST_FRAMES, Plan, Series
 from app.work.timelapse import Tally, bytes_free, bytes_needed
 
 
@@ -30,6 +32,7 @@ class CapturePanel(QWidget):
         super().__init__()
         self._rig, self._preferences = rig, preferences
         self._recording: Path | None = None
+        self._unfinished: Series | None = None
         self.root = Path(preferences.text("captures") or captures_folder())
         self.reconstruct_each = QCheckBox("Reconstruct it at once")
         self.show_each = QCheckBox("Turn to its maps")
@@ -50,8 +53,13 @@ class CapturePanel(QWidget):
         )
         self.interval = QuantityField("s", 0, LONGEST_INTERVAL_S, value=1, tip="0 is as fast as possible")
         self.count = QuantityField("", 2, MOST_FRAMES, value=60, decimals=0)
+        self.per_frame = QCheckBox("Lasers on for each frame only")
+        self.per_frame.setToolTip(f"Needs an interval of {LEAST_INTERVAL_TO_SWITCH_S:g} s or more")
         self.needs = Label(role="muted", wrap=True)
         self.record = button("", self._toggle_recording)
+        self.resume = button(
+            "", self._resume, icon_name="play", tip="Take the frames that the open time-lapse still lacks"
+        )
         self.progress = QProgressBar(textVisible=False)
         self.tally = Label(wrap=True)
         self._lay_out()
@@ -63,12 +71,15 @@ class CapturePanel(QWidget):
             ("distance_step_m", self.step),
             ("interval_s", self.interval),
             ("frames", self.count),
+            ("lasers_per_frame", self.per_frame),
         ):
             preferences.keep(key, widget)
         self.interval.edited.connect(self._show_needs)
+        self.interval.edited.connect(self._enable)
         self.count.edited.connect(self._show_needs)
         rig.changed.connect(self._enable)
         self._show_recording(False)
+        self._enable()
 
     def _lay_out(self) -> None:
         each, several, lapse = Section("Each capture"), Section("Several distances"), Section("Time-lapse")
@@ -82,8 +93,9 @@ class CapturePanel(QWidget):
         several.form.addRow(self.capture_distances)
         lapse.form.addRow("Interval", self.interval)
         lapse.form.addRow("Frames", self.count)
-        for widget in (self.needs, self.record, self.progress, self.tally):
+        for widget in (self.per_frame, self.needs, self.record, self.resume, self.progress, self.tally):
             lapse.form.addRow(widget)
+        self._lapse_form = lapse.form
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for section in (each, several, lapse):
@@ -101,16 +113,32 @@ class CapturePanel(QWidget):
     def capture(self) -> None:
         self._rig.command(self._rig.station.capture(self.today), self.captured.emit)
 
+    def offer_resuming(self, series: Series | None) -> None:
+        """Take the time-lapse that is open, if one is."""
+        self._unfinished = series if series and series.not_taken else None
+        self._enable()
+
     def showEvent(self, event: QEvent) -> None:
         self._show_needs()
 
     def _plan(self) -> Plan:
-        return Plan(self.interval.si(), round(self.count.si()))
+        return Plan(
+            self.interval.si(), round(self.count.si()), self._can_switch and self.per_frame.isChecked()
+        )
+
+    @property
+    def _can_switch(self) -> bool:
+        return bool(self._rig.instrument.lasers) and self.interval.si() >= LEAST_INTERVAL_TO_SWITCH_S
 
     def _enable(self) -> None:
         stage, recording = self._rig.instrument.stage, "time-lapse" in self._rig.busy
         self.capture_distances.setEnabled(self.can_capture and not recording and bool(stage and stage.ready))
         self.record.setEnabled(self.can_capture or recording)
+        self.per_frame.setEnabled(self._can_switch and not recording)
+        self.resume.setEnabled(self.can_capture)
+        self._lapse_form.setRowVisible(self.resume, bool(self._unfinished) and not recording)
+        if self._unfinished:
+            self.resume.setText(f"Resume, with {self._unfinished.not_taken} to go")
 
     def _show_needs(self) -> None:
         plan, like = self._plan(), self._rig.station.newest(timeout_s=0)
@@ -146,11 +174,18 @@ class CapturePanel(QWidget):
         if not accept_typing(self.interval, self.count):
             return
         plan = self._plan()
+        self._follow(plan, lambda on_tally: self._rig.station.record(self.today, plan, on_tally))
+
+    def _resume(self) -> None:
+        if series := self._unfinished:
+            self._follow(series.plan, lambda on_tally: self._rig.station.resume(series.folder, on_tally))
+
+    def _follow(self, plan: Plan, start: Callable[[Callable[[Tally], object]], Future[Series]]) -> None:
         self.progress.setRange(0, plan.count)
         self.progress.setValue(0)
         self.tally.show_text("")
         self._show_recording(True)
-        future = self._rig.station.record(self.today, plan, newest(self, self._show_tally))
+        future = start(newest(self, self._show_tally))
         self._rig.command(future, self._finish, self._break_off, task="time-lapse")
 
     def _show_recording(self, recording: bool) -> None:

@@ -14,7 +14,8 @@ from app.qt.errors import explain, show_error
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.state.preferences import Preferences
 from app.qt.widgets.choosing import PathField, choose_path
-from app.qt.widgets.controls import Label, open_dialog
+from app.qt.widgets.controls import Label
+from app.qt.widgets.dialogs import open_dialog
 from app.qt.widgets.fields import QuantityField
 from app.work.day import save_numbered
 from app.work.series import RECORD_NAME, is_series

@@ -29,6 +29,7 @@ class RigInUse(QObject):
     changed = Signal()
     """A reading, a connection or `busy` has changed."""
     noted = Signal(str)
+    stopped = Signal()
 
     def __init__(self, profile: Profile, parent: QObject) -> None:
         super().__init__(parent)
@@ -58,6 +59,11 @@ class RigInUse(QObject):
             return "None yet", stale
         age_s = (now() - calibration.background.time).total_seconds()
         return ("Just recorded" if age_s < 90 else f"{format_duration(age_s)} old"), stale
+
+    def stop(self) -> None:
+        """Stop the stage, and whatever was going to move it next."""
+        self.stopped.emit()
+        self.station.stop()
 
     def set_busy(self, task: str, busy: bool) -> None:
         (self.busy.add if busy else self.busy.discard)(task)

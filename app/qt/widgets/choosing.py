@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 from app.qt.bridge import in_background
 from app.qt.errors import confirm, show_error
 from app.qt.theme import icon
-from app.qt.widgets.controls import open_dialog
+from app.qt.widgets.dialogs import open_dialog
 from recon.files.disk import AlreadyExists
 
 

@@ -9,7 +9,6 @@ from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QDialog,
     QFormLayout,
     QHBoxLayout,
     QLabel,
@@ -165,12 +164,6 @@ def _box(layout: QBoxLayout, widgets: tuple[QWidget | None, ...], margin: int, s
         else:
             layout.addWidget(widget)
     return box
-
-
-def open_dialog(dialog: QDialog) -> None:
-    """Show a modal dialog without a nested event loop, and delete it when it closes."""
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.open()
 
 
 def scrolled(widget: QWidget) -> QScrollArea:

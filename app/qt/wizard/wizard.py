@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QDialog,
     QHBoxLayout,
@@ -23,7 +24,7 @@ from app.instrument import Instrument
 from app.pictures import Picture
 from app.profiles import Profile
 from app.qt.bridge import in_background, newest, queued
-from app.qt.errors import explain
+from app.qt.errors import confirm, explain
 from app.qt.theme import DISABLED, GOOD, MUTED, WARNING, icon
 from app.qt.widgets.controls import Label, button, row
 from app.qt.widgets.fields import require_typing
@@ -94,9 +95,9 @@ class CalibrationWizard(QDialog):
         self.start_button = button("Start", self._start, icon_name="play", tip="Do this step")
         self.done_button = button("Done, go on", self._answer, icon_name="check", role="primary")
         self.stop_button = button(
-            "Stop", self.session.stop, icon_name="stop", role="danger", tip="Stop the step and stage"
+            "Stop", self.stop, icon_name="stop", role="danger", tip="Stop the step and stage (Esc)"
         )
-        self.cancel_button = button("Cancel", self.reject, tip="Close, and keep the old calibration (Esc)")
+        self.cancel_button = button("Cancel", self.reject, tip="Close, and keep the old calibration")
         self.back_button = button("Back", lambda: self._go(-1), tip="The step before")
         self.next_button = button(
             "Next", lambda: self._go(1), tip="The next step; one left out stays as it was"
@@ -296,6 +297,30 @@ class CalibrationWizard(QDialog):
         self._timer.stop()
         self.calibrated.emit(profile)
         self.accept()
+
+    def stop(self) -> None:
+        self.session.stop()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() != Qt.Key.Key_Escape:
+            super().keyPressEvent(event)
+        elif not event.isAutoRepeat():
+            self._leave()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if event.spontaneous():  # the title bar's button
+            event.ignore()
+            self._leave()
+        else:
+            super().closeEvent(event)
+
+    def _leave(self) -> None:
+        """Stop in any case, but ask before finished steps are discarded."""
+        self.stop()
+        if any(map(self._is_new, self.session.profile.calibration.steps)):
+            confirm(self, "Close the wizard, and discard the steps that are done?", "Discard", self.reject)
+        else:
+            self.reject()
 
     def reject(self) -> None:
         """Stop at once, and close as soon as the step has let go of the devices."""

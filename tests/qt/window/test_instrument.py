@@ -72,7 +72,8 @@ def test_homing_asks_first(qtbot, open_window):
     click(dialog_of(qtbot, window, QMessageBox).button(QMessageBox.StandardButton.Cancel))
     assert (position_m(window), window.instrument.stage.go.isEnabled()) == (None, False)
     click(window.instrument.stage.home)
-    answer_yes(qtbot)
+    question = answer_yes(qtbot)
+    assert ("towards lower positions" in question, "leaves the soft limits" in question) == (True, True)
     wait(qtbot, window.instrument.stage.go.isEnabled)
 
 
@@ -144,6 +145,7 @@ def test_recording_the_background_opens_the_wizard_there_and_cancel_keeps_the_ol
     click(window.instrument.background.record)
     wizard = dialog_of(qtbot, window, CalibrationWizard)
     assert (wizard.page, window.bar.capture.isEnabled()) == ("background", False)
+    wait(qtbot, wizard.isActiveWindow)
     QTest.keyClick(wizard, Qt.Key.Key_Escape)
     wait(qtbot, window.bar.capture.isEnabled)
     assert window.rig.profile is before

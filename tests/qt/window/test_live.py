@@ -143,3 +143,23 @@ def test_a_time_lapse_that_is_stopped_says_what_was_not_taken(qtbot, open_window
     assert (window.bar.capture.isEnabled(), window.bar.rigs.calibrate_button.isEnabled()) == (True, False)
     press_and_await_entry(qtbot, window, window.capturing.record)
     assert window.capturing.tally.text() == "1 of 60 frames saved, 59 not taken."
+    wait(qtbot, window.capturing.resume.isVisible)
+    click(window.capturing.resume)
+    wait(qtbot, lambda: window.capturing.tally.text() == "2 of 60 saved")
+    click(window.capturing.record)
+    wait(qtbot, lambda: window.capturing.resume.text() == "Resume, with 58 to go")
+    assert window.captures.list.count() == 1
+
+
+def test_the_lasers_are_switched_for_each_frame_only_where_the_interval_allows(qtbot, open_window):
+    window = open_window()
+    turn_to(window, "Capture")
+    panel = window.capturing
+    click(panel.reconstruct_each)
+    assert not panel.per_frame.isEnabled()
+    type_into(panel.interval, "60")
+    click(panel.per_frame)
+    click(panel.record)
+    wait(qtbot, lambda: panel.tally.text() == "1 of 60 saved")
+    assert window.rig.instrument.bench.lasers_on == [False, False]
+    press_and_await_entry(qtbot, window, panel.record)
