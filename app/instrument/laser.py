@@ -132,7 +132,8 @@ class LaserOwner(Owner[Laser]):
 
     def _drop(self, state: State, message: str) -> None:
         laser, self._device = self._laser, None
-        if laser and state is State.CLOSED:
+        if laser and (state is State.CLOSED or not self._was_ready):
+            self._laser = None
             try:
                 laser.close()
                 self.lit_here = False

@@ -13,7 +13,7 @@ from drivers.common.limits import SMALLEST_SIDE, covering_region, within
 from drivers.common.vendor import import_vendor
 from drivers.errors import DeviceError, DeviceLost
 from drivers.genicam import producers
-from drivers.genicam.features import Features, gain_is_factor
+from drivers.genicam.features import BEFORE_THE_FORMAT, RAW_SETTINGS, Features, gain_is_factor
 from drivers.genicam.formats import choose_format, decode, deeper_but_unknown, raw_format
 from drivers.protocols import CameraInfo
 from drivers.setup import CameraSetup
@@ -82,7 +82,8 @@ class GenICamCamera(StreamingCamera):
 
     def _configure(self, bit_depth: int | None) -> None:
         features = self._features
-        features.switch_processing_off()  # mirroring changes the Bayer orders on offer
+        for name in BEFORE_THE_FORMAT:
+            features.offer(name, RAW_SETTINGS[name])
         if any(features.node(name) is None for name in ("PixelFormat", "Width", "Height")):
             raise DeviceError("This device has no image size or pixel format, so it is no camera.")
         node = features.node("PixelFormat")

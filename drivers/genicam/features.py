@@ -36,6 +36,15 @@ RAW_SETTINGS: dict[str, str | bool | float] = {
     "ChunkModeActive": False,
     "AcquisitionFrameRateEnable": False,  # a fixed rate caps the exposure
 }
+BEFORE_THE_FORMAT = (
+    "ReverseX",
+    "ReverseY",
+    "BinningHorizontal",
+    "BinningVertical",
+    "DecimationHorizontal",
+    "DecimationVertical",
+)
+"""These change which pixel formats, and which Bayer orders, are on offer."""
 SELECTORS = {
     "BalanceRatio": "BalanceRatioSelector",
     "LUTEnable": "LUTSelector",

@@ -14,7 +14,10 @@ PURGE_DWELL_S = 0.05
 
 
 def load() -> Any:
-    return import_vendor("ftd2xx", INSTALL_D2XX)
+    try:
+        return import_vendor("ftd2xx", INSTALL_D2XX)
+    except AttributeError as error:  # ftd2xx looks up every function as it is imported
+        raise LibraryMissing("FTDI's D2XX library is too old. Install Kinesis again.") from error
 
 
 def list_serials(vendor_id: int, product_id: int) -> list[str]:

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
+import serial
 
 from app.instrument import Instrument, State
 from drivers.errors import DeviceError, DeviceLost, OutOfTravel, Stopped
@@ -267,3 +268,10 @@ def test_a_laser_that_a_recording_needs_is_lit_after_a_dropout_unless_it_was_swi
         assert (red(instrument.camera.fresh_frame().result()) > 500) == (meanwhile != "switched off")
         assert (head.switched_at != lit_at) == (meanwhile == "power cut")
     assert not head.on
+
+
+def test_a_laser_that_could_not_be_set_up_leaves_its_port_to_other_programs(rigs):
+    rig = rigs.laser()
+    with Instrument(Devices(CameraSetup("genicam"), None, (replace(rig.setup, power_w=5.0),))) as instrument:
+        assert "power must lie" in instrument.lasers[0].health.message
+        serial.Serial(rig.port, exclusive=True).close()
