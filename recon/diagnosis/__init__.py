@@ -23,7 +23,6 @@ from recon.trust import Judgement
 
 _SIDE_PX, _SIDE_FRINGES = 256, 17
 _FINALISTS = 2
-_PROMISING = 0.95
 
 
 def confirmed_slip(
@@ -34,30 +33,44 @@ def confirmed_slip(
     part = busiest_place(seen, max(_SIDE_PX // seen.binning, round(_SIDE_FRINGES * seen.fresnel_px)))
     x, y, width, height = (value * seen.binning for value in part)
     capture = _cut(capture, Region(context.x + x, context.y + y, width, height))
-    possible = list(slips(capture, fitted.has_thickness))
+    possible = list(slips(capture, fitted.specimen))
     finalists = [slip for slip in possible if slip.is_evident]
-    if judgement.suspect and not finalists:
-        lost = fitted.has_thickness and (judgement.trusted is None or not bool(judgement.trusted.any()))
-        possible += other_distances(capture, seen.device)
-        finalists = yield from _promising(capture, possible, lost, seen.device)
+    if cause := (yield from _first_confirmed(finalists, capture, fitted, part)):
+        return cause
+    if not judgement.suspect:
+        return None
+    others = [*(slip for slip in possible if not slip.is_evident), *other_distances(capture, seen.device)]
+    if fitted.has_thickness and (judgement.trusted is None or not bool(judgement.trusted.any())):
+        others = [slip._replace(bar=slip.bar**0.5) for slip in others]  # Naming a cause then hatches nothing.
+    return (
+        yield from _first_confirmed(
+            (yield from _promising(capture, others, seen.device)), capture, fitted, part
+        )
+    )
+
+
+def _first_confirmed(
+    finalists: list[Slip], capture: Capture, fitted: Estimate, part: Region
+) -> Work[str | None]:
     if not finalists:
         return None
+    device = fitted.phase.device
     if fitted.has_thickness:
         left = _unexplained(fitted, part)
     else:
-        left = yield from _left_by(_clear_fit, capture, seen.device)
+        left = yield from _left_by(_clear_fit, capture, device)
     for slip in finalists:
-        if (yield from _left_by(_clear_fit, slip.mended, seen.device)) < slip.bar * left:
+        if (yield from _left_by(_clear_fit, slip.mended, device)) < slip.bar * left:
             return slip.cause
     return None
 
 
-def _promising(capture: Capture, possible: list[Slip], lost: bool, device: torch.device) -> Work[list[Slip]]:
-    """The quick fit is poor at thick objects, so any gain is followed up if the whole map is `lost`."""
+def _promising(capture: Capture, possible: list[Slip], device: torch.device) -> Work[list[Slip]]:
+    """The quick fit shows about the root of the gain that a full one would."""
     left, ranked = (yield from _left_by(_quick_fit, capture, device)), []
     for slip in possible:
         share = (yield from _left_by(_quick_fit, slip.mended, device)) / left
-        if share < (_PROMISING if lost else slip.bar**0.5):
+        if share < slip.bar**0.5:
             ranked.append((share / slip.bar, slip))
     return [slip for _, slip in sorted(ranked, key=lambda entry: entry[0])[:_FINALISTS]]
 

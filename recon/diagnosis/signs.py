@@ -1,5 +1,7 @@
 """Hints of a slip that the raw frames give. A smooth, faint object can fit well in spite of one."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -13,10 +15,13 @@ _SAMPLE_CONTRAST = 0.1  # Dust rings stay under half of this.
 
 
 def colour_error(capture: Capture) -> float:
-    """Return the sine of the angle between the hologram's mean colour and any mixture of the two lasers."""
+    """Return the sine of the angle between the hologram's mean colour and any mixture of the two lasers.
+
+    It is NaN without two lasers, their crosstalk and three colours.
+    """
     rig, pixels = capture.rig, capture.frames[0].pixels
     if len(rig.crosstalk or ()) != 2 or not (is_rgb(pixels) or (rig.bayer_pattern and pixels.ndim == 2)):
-        return 0.0
+        return math.nan
     colours = _cells(capture, pixels)
     colours = colours[:, np.isfinite(colours).all(0)].sum(1)
     if not is_rgb(pixels):

@@ -1,5 +1,6 @@
 """An operator's likely slips, each as the capture would be without it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +14,7 @@ from recon.diagnosis.signs import colour_error, flat_shows_a_sample, is_as_brigh
 from recon.focus import TooSmooth, find_focus
 from recon.model.alignment.rings import ring_focus
 from recon.model.camera.mosaic import clipped
+from recon.model.estimate import Specimen
 from recon.model.observation import observe
 from recon.rig import BAYER_PATTERNS
 from recon.settings import Region
@@ -37,18 +39,24 @@ class Slip(NamedTuple):
         return self.bar > _MUCH_BETTER
 
 
-def slips(capture: Capture, clear: bool) -> Iterator[Slip]:
+def slips(capture: Capture, specimen: Specimen) -> Iterator[Slip]:
     """Yield each slip in the camera's settings, the rig file or the flat that could have happened.
 
-    Unless the sample has been found `clear`, no arm is tried: with one, a delay can mimic any absorber.
+    `specimen` is what the capture was fitted with as it stands.
     """
     rig, off_colour = capture.rig, colour_error(capture)
 
-    def recoloured(mended: Capture, cause: str) -> Slip:
+    def recoloured(mended: Capture, cause: str, bar: float = _MUCH_BETTER) -> Slip:
         mends = off_colour > _OFF_COLOUR and colour_error(mended) < off_colour / 3
-        return Slip(mended, cause, _NO_WORSE if mends else _MUCH_BETTER)
+        return Slip(mended, cause, _NO_WORSE if mends else bar)
 
-    yield recoloured(_linear(capture), "the camera seems to apply a gamma curve; record linear frames")
+    # A gamma curve dims fringes on the whole, so where no colours show it, it passes for a stain.
+    stained = specimen == "extinction" and math.isnan(off_colour)
+    yield recoloured(
+        _linear(capture),
+        "the camera seems to apply a gamma curve; record linear frames",
+        _BETTER if stained else _MUCH_BETTER,
+    )
     if len(rig.wavelengths_m) == 2:
         reds = [row[0] / max(row) for row in rig.crosstalk or ()]
         yield Slip(
@@ -66,7 +74,12 @@ def slips(capture: Capture, clear: bool) -> Iterator[Slip]:
             "the frame fits without a reference arm; check reference_ratio",
             _NO_WORSE if is_as_bright_as_its_flat(capture) else _MUCH_BETTER,
         )
-    elif clear and capture.flat is not None and not is_as_bright_as_its_flat(capture):
+    elif (
+        specimen in ("clear", "extinction")
+        and capture.flat is not None
+        and not is_as_bright_as_its_flat(capture)
+    ):
+        # With an arm, a delay can mimic any absorber, so none is tried on those.
         yield Slip(
             replace(capture, rig=replace(rig, reference_ratio=(1.0,) * len(rig.wavelengths_m))),
             "the frame fits with a reference arm; block it, or set reference_ratio",

@@ -54,8 +54,7 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
         return judgement.overruled(fault)
     distance_m, stated_m = estimate.model.distances_m[0], seen.distances_m[0]
     if abs(distance_m - stated_m) > _PULLED * estimate.model.parameters.parts["defocus"].width:
-        way = "longer" if distance_m / stated_m > 1 else "shorter"
-        cause = f"the distance seems to be {way} than {stated_m * 1e3:.3g} mm; find the focus"
+        cause = f"the fit pulls the distance far from {stated_m * 1e3:.3g} mm; find the focus"
         return judgement.overruled(cause)._replace(suspect=not stopped)
     if judgement.suspect and (fault := likely_fault(seen)):
         return judgement._replace(verdict=f"{judgement.verdict} {fault}")

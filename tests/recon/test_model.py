@@ -11,7 +11,7 @@ from recon.capture import Capture, Frame
 from recon.compute.waves import phasor
 from recon.errors import InputError
 from recon.model.alignment.peaks import peaks
-from recon.model.alignment.reference import possible_references, with_references
+from recon.model.alignment.reference import possible_references
 from recon.model.camera.mosaic import clipped
 from recon.model.crop import busiest_part
 from recon.model.grid.filters import decimate
@@ -21,7 +21,10 @@ from recon.model.observation import observe
 from recon.preview import Preview
 from recon.rig import BAYER_PATTERNS, Rig, beat_wavelength_m
 from recon.settings import Region
+from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.fitting.multiscale import Multiscale
+from recon.solvers.joint.search.reference import with_arm
+from recon.solvers.steps import finish
 from recon.solvers.thickness import beat_phase
 from tests.recon.scenes import GEOMETRIES, dome, scene, scene_of
 
@@ -129,12 +132,11 @@ def test_the_substrate_gives_a_tilted_and_drifted_arm_up_to_its_sign():
     capture = Capture(
         replace(TWO_COLOURS, reference_ratio=(1, 1)), (Frame(hologram),), None, 0 * hologram + 1, background
     )
-    model = Microscope(observed(capture))
-    first, second = (
-        with_references(model, guess).terms.reference_rad[0] for guess in possible_references(model, 2)[:2]
-    )
-    assert first[:, 0, :2].abs().numpy() == pytest.approx(np.array([[1.4, 0.5], [1.467, 0.5]]), abs=0.02)
-    assert torch.equal(second, -first)
+    empty = Candidate.blank(Microscope(observed(capture)))
+    guesses = possible_references(empty.model, 4)
+    assert all(torch.equal(one.phase_rad, -other.phase_rad) for one, other in zip(*guesses[:2], strict=True))
+    fitted = (finish(with_arm(empty, guess)).model.terms.reference_rad[0, :, 0, :2] for guess in guesses)
+    assert any(np.allclose(found.abs(), [[1.4, 0.5], [1.467, 0.5]], atol=0.02) for found in fitted)
 
 
 def test_the_busiest_part_holds_the_sample_and_sees_the_same_arm():

@@ -18,7 +18,7 @@ def test_real_beads_match_their_authors_reference(holograms, distance_mm, limit_
     result = reconstruct(Capture(Rig((532e-9,), 6.5e-6, distance_mm * 1e-3), (frame,)))
     reference = tifffile.imread(holograms / "beads/reference_phase.tif")
     assert phase_error_rad(result.phase_rad[0], reference) < limit_rad
-    assert result.trusted.mean() > 0.9
+    assert result.trust_of("phase").mean() > 0.9
 
 
 @pytest.mark.parametrize(

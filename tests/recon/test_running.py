@@ -6,7 +6,7 @@ import recon
 from recon import methods
 from recon.errors import InputError
 from recon.settings import Region, Settings
-from tests.recon.scenes import dome, rms_nm, scene, scene_of
+from tests.recon.scenes import GEOMETRIES, dome, rms_nm, scene, scene_of
 
 
 @pytest.fixture(scope="module")
@@ -45,9 +45,24 @@ def test_a_warm_start_follows_a_moving_sample_and_survives_a_jump(shift_px, foll
     before, after = (dome((128, 176), (64, 60 + shift), 36, 700) for shift in (0, shift_px))
     reports = list(recon.solve(scene_of(after), start=recon.reconstruct(scene_of(before))))
     assert rms_nm(reports[-1].result, after) < 8
-    assert len(reports) < 150 or not follows
+    assert all(report.stage != "Searching" for report in reports) or not follows
     fractions = [report.fraction for report in reports]
     assert fractions == sorted(fractions)
+
+
+@pytest.mark.parametrize("bench", GEOMETRIES.values(), ids=GEOMETRIES)
+@pytest.mark.parametrize("shift_px", [0, 4], ids=["static", "moving"])
+def test_a_frame_solved_from_the_last_has_the_volume_that_it_has_alone(shift_px, bench):
+    result = None
+    for number in range(3):
+        truth_nm = dome((112, 128), (56, 56 + number * shift_px), 32, 700)
+        capture = scene_of(truth_nm, distance_m=3e-3, seed=number, **bench)
+        *_, last = recon.solve(capture, start=result, pictures=False)
+        result = last.result
+    followed, alone = (
+        one.optical_thickness_m[truth_nm > 0].sum() for one in (result, recon.reconstruct(capture))
+    )
+    assert followed == pytest.approx(alone, rel=0.005)
 
 
 def test_running_out_of_gpu_memory_moves_to_the_cpu_and_says_so(lens, monkeypatch):

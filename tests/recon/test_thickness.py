@@ -142,7 +142,7 @@ def test_edges_refine_a_distance_that_is_a_little_off(error):
     result = reconstruct(stating(capture, 8e-3 * (1 + error)))
     assert result.rig.distance_m == pytest.approx(8e-3, rel=0.002)
     assert step_nm(result, truth_nm) == pytest.approx(180, abs=1.5)
-    assert "refined" in result.verdict
+    assert ("refined" in result.verdict) == (abs(error) > 0.01)
 
 
 def test_a_second_distance_is_registered_and_settles_steep_cells():
@@ -150,7 +150,7 @@ def test_a_second_distance_is_registered_and_settles_steep_cells():
     capture = scene_of(truth_nm, distance_m=10e-3)
     shifted = scene_of(np.roll(truth_nm, (3, -2), (0, 1)), distance_m=4e-3, seed=9).frames[0]
     result = reconstruct(replace(capture, frames=(*capture.frames, replace(shifted, distance_m=4e-3))))
-    assert result.details["bench"]["placement"][1][1:] == pytest.approx([3, -2], abs=0.2)
+    assert result.details["parameters"]["walk"] == pytest.approx([3, -2], abs=0.2)
     assert rms_nm(result, truth_nm) < 20
 
 

@@ -35,7 +35,7 @@ def test_a_distance_30_percent_off_is_never_wrong_and_trusted(name, factor, benc
     capture, truth_nm = scene(name, **bench)
     result = reconstruct(stating(capture, capture.rig.distance_m * factor))
     assert wrong_yet_trusted(result, truth_nm) < 50
-    assert "distance" in result.verdict.replace("too smooth to check the distance", "")
+    assert "distance" in result.verdict
 
 
 @pytest.mark.parametrize("bench", GEOMETRIES.values(), ids=GEOMETRIES)
@@ -65,10 +65,11 @@ def test_a_clipped_patch_is_flagged_and_named():
     assert "clipped" in result.verdict
 
 
-def test_the_verdict_states_the_range_and_that_a_lens_cannot_check_the_distance():
-    verdict = reconstruct(scene("lens")[0]).verdict
-    assert "between -200 and 1737 nm" in verdict
-    assert "too smooth to check the distance" in verdict
+def test_the_verdict_states_the_range_of_steps_and_the_result_its_specimen_and_starts():
+    result = reconstruct(scene("step", shape=(96, 96), distance_m=3e-3)[0])
+    assert "between -200 and 1737 nm" in result.verdict
+    assert result.details["specimen"] == "clear"
+    assert result.details["starts"]
 
 
 def test_backprop_is_labelled_a_preview():
@@ -92,6 +93,6 @@ def test_a_crater_s_rim_is_one_object_and_touching_cells_are_two():
         8 + np.cos(3 * np.arctan2(y - 50, x - 50)) / 2
     )
     relief = np.float32(rim + np.maximum(*(dome(y.shape, (50, left), 26, 8) for left in (135, 180))))
-    parted = Objects.of(relief, relief)
+    parted = Objects.of(relief, relief, 5)
     assert len(parted.areas) > 4
     assert len(parted.joined(relief).areas) == 4
