@@ -22,11 +22,10 @@ def colour_error(capture: Capture) -> float:
     rig, pixels = capture.rig, capture.frames[0].pixels
     if len(rig.crosstalk or ()) != 2 or not (is_rgb(pixels) or (rig.bayer_pattern and pixels.ndim == 2)):
         return math.nan
-    colours = _cells(capture, pixels)
-    colours = colours[:, np.isfinite(colours).all(0)].sum(1)
-    if not is_rgb(pixels):
-        index = colour_index(str(rig.bayer_pattern), (2, 2)).ravel()
-        colours = np.bincount(index, colours) / np.bincount(index)
+    cells = _cells(capture, pixels)
+    sums = cells[:, np.isfinite(cells).all(0)].sum(1)
+    index = np.arange(3) if is_rgb(pixels) else colour_index(str(rig.bayer_pattern), (2, 2)).ravel()
+    colours = np.bincount(index, sums) / np.bincount(index)
     normal = np.cross(*np.array(rig.crosstalk))
     return float(abs(normal @ colours) / (np.linalg.norm(normal) * np.linalg.norm(colours) + 1e-30))
 

@@ -41,5 +41,9 @@ class Estimate:
         """Free absorption can stand in for any broad curvature, so such a fit says nothing of thickness."""
         return self.specimen in ("clear", "extinction")
 
+    @property
+    def shows_bare(self) -> bool:
+        return self.bare is not None and bool(self.bare.any())
+
     def predicted(self) -> Tensor:
         return self.model.predict(self.fields)

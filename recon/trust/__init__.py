@@ -11,7 +11,7 @@ from torch import Tensor
 from recon.model.estimate import Estimate
 from recon.settings import Region, Settings
 from recon.trust.errors import Errors, thickness_errors
-from recon.trust.flags import Flag, common_faults, field_flags, thickness_flags
+from recon.trust.flags import Flag, field_flags, thickness_flags
 from recon.trust.objects import Mask
 from recon.trust.recording import fatal_fault, likely_fault
 from recon.trust.survey import Survey
@@ -85,9 +85,7 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
     errors = replace(
         errors, local=torch.hypot(errors.local, moved), measured=torch.hypot(errors.measured, moved)
     )
-    flags = list(thickness_flags(survey, errors))
-    flags += common_faults(survey, flags)
-    doubted, reasons = _tallied(flags, part)
+    doubted, reasons = _tallied(thickness_flags(survey, errors), part)
     trusted = torch.from_numpy(~doubted).to(seen.device)
     weight = survey.phase.square().clamp_max(1) + 1e-3
     suspect = float((survey.misfit * weight).sum() / weight.sum()) > _SUSPECT_MISFIT
@@ -98,7 +96,7 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
 def _tallied(flags: list[Flag], part: tuple[slice, slice]) -> tuple[Mask, list[str]]:
     """Return all that is flagged, and each reason with the share of the `part` that it adds."""
     flagged, reasons = np.zeros_like(flags[0].pixels), []
-    for pixels, reason, _ in flags:
+    for pixels, reason in flags:
         if share := float((pixels & ~flagged)[part].mean()):
             reasons.append(f"{'under 1' if share < 0.01 else math.ceil(100 * share - 1e-6)}% {reason}")
         flagged |= pixels

@@ -2,7 +2,9 @@
 
 from functools import cached_property
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
 
@@ -12,6 +14,7 @@ from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur, laplacian
 from recon.model.specimen.edges import Edges, curvature, slopes
 from recon.model.specimen.substrate import has_edges, shows_substrate, substrate_rad, uncurved
+from recon.trust.objects import Mask, Objects, widened
 
 _VALLEY_SPACING, _LEAST_VALLEYS = 0.2, 6  # The first is a share of the frame.
 
@@ -89,6 +92,28 @@ class Survey:
         marked = torch.zeros_like(self.estimate.phase, dtype=torch.bool)
         marked.view(-1)[pixels] = numbers.bincount()[numbers] > self.fringe_px**2
         return self.crop(marked)
+
+    @cached_property
+    def _smooth_relief(self) -> NDArray[np.float32]:
+        return as_array(blur(self.phase.abs(), self.fringe_px / 2))
+
+    @cached_property
+    def summits(self) -> Objects:
+        return Objects.of(as_array(self.phase.abs()), self._smooth_relief, 0.7 * self.fringe_px)
+
+    @cached_property
+    def objects(self) -> Objects:
+        return self.summits.joined(self._smooth_relief)
+
+    @cached_property
+    def walled(self) -> Mask:
+        """The objects that step edges enclose."""
+        return self.objects.whole(self.objects.means(as_array(self.plateaus)) > 0.3)
+
+    def with_objects(self, marks: Mask, share: float) -> Mask:
+        """Add each object of which the marks cover this share: a wrong fringe order spoils all of it."""
+        parted, joined = (each.whole(each.means(marks) > share) for each in (self.summits, self.objects))
+        return widened(marks | parted | joined, 0.4 * self.fringe_px)
 
     @cached_property
     def thickness(self) -> Tensor:

@@ -30,7 +30,7 @@ def shows_substrate(estimate: Estimate) -> bool:
     """Whether the map stays at zero where the hologram looks empty, or else in enough of the frame."""
     seen = estimate.model.observation
     relief = seen.canvas.crop(estimate.phase).abs() / substrate_rad(seen)
-    if estimate.bare is not None and bool(estimate.bare.any()):
+    if estimate.bare is not None and estimate.shows_bare:
         bare = seen.canvas.crop(estimate.bare)
         return float((relief * bare).sum()) < _MOST_RELIEF * float(bare.sum())
     if not (seen.rig.has_arm or seen.has_flat or has_edges(estimate.phase, seen)):
