@@ -12,9 +12,9 @@ from recon.capture import Capture
 from recon.errors import InputError
 from recon.files.capture_file import captures_in, is_capture_file
 from recon.files.colour_or_stack import settled
-from recon.files.disk import Tell
+from recon.files.disk import Tell, files_in
 from recon.files.images import IMAGE_SUFFIXES, read_image
-from recon.files.opening import is_one_hologram, open_capture
+from recon.files.opening import is_one_hologram, open_capture, read_companion
 from recon.rig import Rig
 
 
@@ -39,19 +39,25 @@ class Batch:
     flat: Path | None = None
     background: Path | None = None
     variable: str | None = None
+    linear: bool = False
+
+    @property
+    def _calibration(self) -> dict[str, Any]:
+        frames = {"dark": self.dark, "flat": self.flat, "background": self.background}
+        return {role: path for role, path in frames.items() if path is not None}
 
     def files(self, tell: Tell) -> list[Path]:
         """A folder's images if a rig is given, or else its capture files, beside which exports often lie."""
-        calibration = [path for path in (self.dark, self.flat, self.background) if path is not None]
-        for path in calibration:
-            read_image(path)  # say once, not for every hologram, that it cannot be read
+        calibration = self._calibration.values()
+        for role, path in self._calibration.items():  # say once, not per hologram, that it cannot be read
+            read_companion(path, role, self.source, self.variable)
         if not self.source.exists():
             raise InputError(f"{self.source} does not exist.")
         in_folder = self.source.is_dir()
         captures = captures_in(self.source) if in_folder else [self.source] * is_capture_file(self.source)
         images = [
             path
-            for path in (sorted(self.source.glob("[!.]*")) if in_folder else [self.source])
+            for path in (files_in(self.source) if in_folder else [self.source])
             if path.suffix.lower() in IMAGE_SUFFIXES and path.resolve() not in map(Path.resolve, calibration)
         ]
         if images and not captures and self.rig is None:
@@ -76,10 +82,8 @@ class Batch:
             if self.rig and not is_capture_file(path):
                 with suppress(InputError):  # opening it says why, in its own row of the summary
                     image = settled(read_image(path, variable=self.variable), self.rig)
-            frames: dict[str, Any] = {"dark": self.dark, "flat": self.flat, "background": self.background}
-            opener = partial(
-                open_capture, path, self.rig, variable=self.variable, image=image, tell=tell, **frames
-            )
+            options = {"variable": self.variable, "linear": self.linear, **self._calibration}
+            opener = partial(open_capture, path, self.rig, image=image, tell=tell, **options)
             if image is None or self.rig is None or is_one_hologram(image.pages, self.rig):
                 yield Job(
                     path.name, path, folder / (path.name if is_capture_file(path) else f"{stem}.h5"), opener

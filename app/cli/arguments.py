@@ -59,7 +59,8 @@ def add_calibration_arguments(parser: argparse.ArgumentParser) -> None:
     add("--flat", type=Path, metavar="FILE", help="no sample, reference arm blocked")
     add("--background", type=Path, metavar="FILE", help="no sample, both arms open")
     add("--region", **numbers("X,Y,W,H", int), help="use only this rectangle, in pixels from the top left")
-    add("--variable", metavar="NAME", help="the hologram's name in a .mat file that holds several arrays")
+    add("--variable", metavar="NAME", help="the picture's name in each .mat file that holds several")
+    add("--linear", action="store_true", help="take a PNG's values as counts, whatever gamma it declares")
 
 
 def add_capture_arguments(parser: argparse.ArgumentParser) -> None:
@@ -92,6 +93,7 @@ def capture_from(args: argparse.Namespace) -> "Capture":
         also=[(file, _distance_m(distance)) for file, distance in getattr(args, "also", None) or ()],
         page=args.page,
         variable=args.variable,
+        linear=args.linear,
         tell=tell,
     )
 

@@ -22,9 +22,10 @@ from drivers.setup import Devices
 from recon.capture import Pixels
 from recon.errors import DuoHoloError, InputError
 from recon.files.disk import locked, reading, write_bytes
-from recon.files.rig_file import rig_from_table, rig_to_table
+from recon.files.rig_file import parse_toml, rig_from_table, rig_to_table
 
 FORMAT_VERSION = 1
+_MOST_DOTS = 5000
 _PREFIX = "rig-"  # keeps names such as CON clear of those that Windows reserves
 
 
@@ -50,9 +51,9 @@ def load_profile(name: str) -> Profile:
         raise InputError(f"There is no profile named {name}, only {', '.join(profile_names())}.")
     if not path.exists():
         return simulated_profile()
-    with reading(path, "a rig profile"), locked(path):
+    with reading(path, "a rig profile"), locked(path.parent, to_read=True):
         try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            tables = parse_toml(path.read_text(encoding="utf-8-sig"), _MOST_DOTS)
             if tables["format_version"] > FORMAT_VERSION:
                 raise InputError("It needs a newer release of DuoHolo.")
             return Profile(
@@ -88,7 +89,7 @@ def save_profile(profile: Profile) -> None:
     path = profile_file(profile.name)
     table = calibration_to_table(profile.calibration)
     _make_folder(path.parent)
-    with locked(path):
+    with locked(path.parent):
         unused = set(path.parent.glob("frame-*.npy"))
         for name, reference in profile.calibration.references.items():
             np.save(buffer := io.BytesIO(), reference.pixels)
@@ -111,8 +112,9 @@ def save_profile(profile: Profile) -> None:
 
 def delete_profile(name: str) -> None:
     """Deleting the simulated rig brings back the one that comes with the app."""
-    with locked(path := profile_file(name)), contextlib.suppress(FileNotFoundError):
-        shutil.rmtree(path.parent)
+    if (folder := profile_file(name).parent).exists():
+        with locked(folder), contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(folder)
 
 
 def remember_profile(name: str) -> None:

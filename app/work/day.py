@@ -22,6 +22,7 @@ from recon.files.capture_file import (
     write_notes,
 )
 from recon.files.disk import AlreadyExists
+from recon.files.shared_calibration import lost_note
 from recon.result import Result
 from recon.settings import Settings
 
@@ -101,8 +102,9 @@ class Opened:
 
     @property
     def caution(self) -> str:
-        """What was stale about the calibration when the frame was taken."""
-        return " ".join(self.capture.metadata.get("calibration", {}).get("stale", []))
+        """What was stale about the calibration when the frame was taken, and what of it is lost."""
+        stale = self.capture.metadata.get("calibration", {}).get("stale", [])
+        return " ".join([*stale, lost_note(self.capture)]).strip()
 
 
 def open_entry(entry: Path, frame: int = 0, index: int | None = None) -> Opened:

@@ -9,6 +9,7 @@ from app.work.day import first_file
 from recon.capture import Capture
 from recon.errors import DuoHoloError
 from recon.files.capture_file import add_result, captures_in, read_capture, read_contents
+from recon.files.other_optics import with_optics
 from recon.files.results import solved_with
 from recon.result import Progress, Result
 from recon.rig import Rig
@@ -21,15 +22,6 @@ class NotSaved(DuoHoloError):
     def __init__(self, cause: DuoHoloError, path: Path, result: Result) -> None:
         super().__init__(str(cause))
         self.path, self.result = path, result
-
-
-def with_optics(capture: Capture, rig: Rig | None) -> Capture:
-    """Return the capture as if recorded with other optics, whose distance is that of the first frame."""
-    if rig is None:
-        return capture
-    shift_m = rig.distance_m - capture.distances_m[0]
-    frames = zip(capture.frames, capture.distances_m, strict=True)
-    return replace(capture, rig=rig, frames=tuple(replace(f, distance_m=d + shift_m) for f, d in frames))
 
 
 def optics_of(capture: Capture) -> Rig:

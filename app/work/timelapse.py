@@ -16,6 +16,7 @@ from drivers.errors import DeviceError
 from recon.capture import Capture
 from recon.errors import DuoHoloError, InputError
 from recon.files.capture_file import read_capture, write_capture
+from recon.files.layout import calibration_of
 
 _log = logging.getLogger(__name__)
 _FILE_OVERHEAD_BYTES = 20_000
@@ -30,7 +31,7 @@ class Tally:
 
 def bytes_needed(plan: Plan, like: Capture) -> int:
     """Return the disk space for frames like this capture's; calibration frames are stored once."""
-    calibration = sum(frame.nbytes for frame in (like.dark, like.flat, like.background) if frame is not None)
+    calibration = sum(frame.nbytes + _FILE_OVERHEAD_BYTES for frame in calibration_of(like).values())
     return calibration + plan.count * (like.frames[0].pixels.nbytes + _FILE_OVERHEAD_BYTES)
 
 
@@ -96,7 +97,6 @@ def _go_on(
     folder, plan = series.folder, series.plan
     came_due = before = plan.count - series.not_taken
     saved, ending = len(series.frames), "failed"
-    lender: Path | None = None  # the first file saved in this sitting holds its calibration frames
     write_record(folder, plan, came_due)
     try:
         while came_due < plan.count:
@@ -108,7 +108,7 @@ def _go_on(
                 if not is_first and plan.interval_s and time.monotonic() > due_s + plan.interval_s:
                     raise DeviceError("The one before took too long.")
                 named = replace(first if is_first else take(), name=f"{folder.name}, frame {place}")
-                write_capture(frame_path(folder, place), named, calibration_in=lender)
+                write_capture(frame_path(folder, place), named, calibration_in=folder)
             except DuoHoloError as error:
                 if isinstance(error, DeviceError) and stop.wait(0):
                     came_due -= 1
@@ -117,7 +117,7 @@ def _go_on(
                     raise
                 _log.warning("%s: frame %d was missed. %s", folder, place, error)
             else:
-                saved, lender = saved + 1, lender or frame_path(folder, place)
+                saved += 1
             on_tally(Tally(folder, saved, came_due - saved))
         ending = "finished" if came_due == plan.count else "stopped"
     finally:

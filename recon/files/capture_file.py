@@ -5,20 +5,19 @@ the whole new file in memory, and `disk.writing` puts it in the old one's place 
 """
 
 import io
-import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from recon.capture import Capture, Pixels
+from recon.capture import Capture
 from recon.errors import InputError
-from recon.files import layout
-from recon.files.disk import AnyPath, locked, reading, write_bytes
+from recon.files import layout, shared_calibration
+from recon.files.disk import AnyPath, check_writable, files_in, locked, write_bytes
 from recon.files.outdated import is_outdated
 from recon.result import Result
 from recon.rig import Rig
@@ -53,24 +52,14 @@ def is_capture_file(path: AnyPath) -> bool:
 
 def captures_in(folder: AnyPath) -> list[Path]:
     """The capture files of a folder by name, without the scratch file that a killed save may leave."""
-    return sorted(path for path in Path(folder).glob("[!.]*") if is_capture_file(path))
-
-
-@contextmanager
-def _opened(path: AnyPath) -> Iterator[h5py.File]:
-    path = Path(path)
-    # Windows cannot replace a file that is open, so there a save waits for the readers.
-    guard = locked(path) if os.name == "nt" else nullcontext()
-    with reading(path, "a DuoHolo capture file"), guard, h5py.File(path, locking=False) as file:
-        layout.check_format(path, file)
-        yield file
+    return [path for path in files_in(folder) if is_capture_file(path)]
 
 
 @contextmanager
 def _changed(path: AnyPath) -> Iterator[h5py.File]:
     path = Path(path)
     with locked(path):
-        with _opened(path):
+        with layout.opened(path):
             image = io.BytesIO(path.read_bytes())
         with h5py.File(image, "r+") as file:
             yield file
@@ -87,39 +76,29 @@ def write_capture(
 ) -> None:
     """Save a new capture file.
 
-    `calibration_in` names an earlier file in the same folder, such as a time-lapse's first. Calibration
-    frames that it holds too are left there, and this file then needs it as a neighbour.
+    With `calibration_in`, the file's own folder or any file in it, the calibration frames are left to that
+    folder, which holds each once for all of a time-lapse.
     """
-    lender, lent = "", {}
-    if calibration_in is not None and Path(calibration_in).resolve().parent == Path(path).resolve().parent:
-        with _opened(calibration_in) as file:
-            lender, lent = Path(calibration_in).name, layout.calibration_checksums(file)
+    folder, loans = Path(path).resolve().parent, {}
+    if calibration_in is not None and folder in ((given := Path(calibration_in).resolve()), given.parent):
+        check_writable(Path(path), overwrite=overwrite)
+        loans = shared_calibration.share(folder, capture)
     image = io.BytesIO()
     with h5py.File(image, "w") as file:
-        layout.put_capture(file, capture, lender, lent)
+        layout.put_capture(file, capture, loans)
         for result in results:
             layout.put_result(file, result)
     write_bytes(path, image.getbuffer(), overwrite=overwrite)
 
 
-def _borrowed(path: Path, name: str, lender: str, checksum: int) -> Pixels:
-    neighbour = path.with_name(lender)
-    if neighbour.is_file():
-        with _opened(neighbour) as file:
-            if layout.calibration_checksums(file).get(name) == checksum:
-                return layout.get_array(file["calibration"][name])
-    raise InputError(f"{path} keeps its {name} frame in {lender}; put the original of that file beside it.")
-
-
 def read_capture(path: AnyPath) -> Capture:
-    with _opened(path) as file:
+    with layout.opened(path) as file:
         capture, loans = layout.get_capture(file)
-    frames: dict[str, Any] = {name: _borrowed(Path(path), name, *loan) for name, loan in loans.items()}
-    return replace(capture, **frames) if frames else capture
+    return shared_calibration.completed(capture, Path(path).resolve().parent, loans)
 
 
 def read_contents(path: AnyPath) -> Contents:
-    with _opened(path) as file:
+    with layout.opened(path) as file:
         about = layout.get_json(file, "about")
         results = [
             layout.get_json(file[f"results/{index}"], "about") for index in range(len(file["results"]))
@@ -155,7 +134,7 @@ def _result_group(path: AnyPath, file: h5py.File, index: int) -> h5py.Group:
 
 def read_result(path: AnyPath, index: int = -1) -> Result:
     """Results count from 0, oldest first; -1 is the newest."""
-    with _opened(path) as file:
+    with layout.opened(path) as file:
         return layout.get_result(_result_group(path, file, index))
 
 
@@ -172,7 +151,7 @@ def write_notes(path: AnyPath, notes: str) -> None:
 
 def read_measurements(path: AnyPath, index: int | None = -1) -> dict[str, Any]:
     """The measurements of one result as JSON, or with None those of the time-lapse that this starts."""
-    with _opened(path) as file:
+    with layout.opened(path) as file:
         group = file if index is None else _result_group(path, file, index)
         return dict(layout.get_json(group, "measurements")) if "measurements" in group else {}
 

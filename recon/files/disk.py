@@ -1,13 +1,11 @@
 """Reading and writing that end either well or in one plain sentence, with nothing half written."""
 
-import hashlib
 import os
-import tempfile
 import time
 import uuid
 import zlib
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from recon.errors import DuoHoloError, InputError
@@ -15,14 +13,16 @@ from recon.errors import DuoHoloError, InputError
 AnyPath = str | os.PathLike[str]
 Tell = Callable[[str], object]
 """Takes a sentence that the operator should know, though the work goes on."""
-LOCKS = 256
-"""Files share this many locks, so that a long time-lapse does not leave a lock file per frame."""
 HELD_PAUSES_S = (0.01, 0.03, 0.1, 0.3, 0.6, 1.0, 1.0, 2.0)
 """On Windows, virus scanners and cloud folders open a new file, which cannot be renamed until they let go."""
 
 
 class AlreadyExists(InputError):
     """A file is in the way, and overwriting was not asked for."""
+
+    def __init__(self, message: str, name: str = "The file") -> None:
+        super().__init__(message)
+        self.name = name
 
 
 @contextmanager
@@ -46,16 +46,54 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} is damaged, cut short or not {kind}.") from error
 
 
+def files_in(folder: AnyPath) -> list[Path]:
+    """What a folder holds by name, without hidden files. One that is not there holds nothing."""
+    try:
+        return sorted(path for path in Path(folder).iterdir() if not path.name.startswith("."))
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except PermissionError as error:
+        raise InputError(f"{folder} cannot be read: permission denied.") from error
+
+
+def encodable(text: str) -> str:
+    """On Linux a file's name may hold bytes that are no characters; each becomes a question mark."""
+    return text.encode(errors="replace").decode()
+
+
+def _not_saved(path: Path, error: OSError) -> DuoHoloError:
+    cause = (error.strerror or "the disk may be full").lower()
+    return DuoHoloError(f"{path} could not be saved ({cause}); nothing was changed.")
+
+
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep this user's other threads and processes from saving the file. A thread may nest it."""
+def locked(path: Path, *, to_read: bool = False) -> Iterator[None]:
+    """Keep other threads and processes from saving the file, by a lock beside it. A thread may nest it.
+
+    A reader goes on without the lock where none can be made, since nothing can be saved there either.
+    """
     from filelock import FileLock
 
-    # Outside the data folder, which stays free of litter and may be on a share without locks.
-    user = hashlib.sha256(os.fsencode(Path.home())).hexdigest()[:16]
-    key = f"{user}-{zlib.crc32(os.fsencode(os.path.normcase(path.resolve()))) % LOCKS}"
-    with FileLock(Path(tempfile.gettempdir(), f"duoholo-{key}.lock"), is_singleton=True):
+    target = path.resolve()
+    _check_folder(target)  # or the lock would make it
+    key = zlib.crc32(os.fsencode(target.name.casefold()))
+    lock_file = target.with_name(f".duoholo-{key:08x}.lock")
+    lock = FileLock(lock_file, is_singleton=True, poll_interval=0.01)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock)
+        except OSError as error:
+            if not to_read:
+                raise _not_saved(path, error) from error
+        # On Windows filelock removes its file. Elsewhere the holder may, and a waiter then starts afresh.
+        if lock.lock_counter == 1 and os.name != "nt":
+            stack.callback(_discard, lock_file)
         yield
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):  # a hidden leftover matters less than how the saving went
+        path.unlink(missing_ok=True)
 
 
 def suffix_among(path: AnyPath, suffixes: Collection[str], what: str) -> str:
@@ -67,15 +105,20 @@ def suffix_among(path: AnyPath, suffixes: Collection[str], what: str) -> str:
     return path.suffix.lower()
 
 
-def check_writable(path: Path, *, overwrite: bool = False) -> None:
-    """Refuse now what saving would refuse later, so that a long run is not wasted."""
+def _check_folder(path: Path) -> None:
     if not os.path.isdir(path.parent):  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
         raise InputError(f"{path} cannot be saved: the folder {path.parent} does not exist.")
+
+
+def check_writable(path: Path, *, overwrite: bool = False) -> None:
+    """Refuse now what saving would refuse later, so that a long run is not wasted."""
+    _check_folder(path)
     if os.path.isdir(path):  # noqa: PTH112
         raise InputError(f"{path} is a folder; give the name of a file.")
     exists = os.path.lexists(path)
     if exists and not overwrite:
-        raise AlreadyExists(f"{path} already exists; choose another name, or replace it with --overwrite.")
+        advice = "choose another name, or replace it with --overwrite"
+        raise AlreadyExists(f"{path} already exists; {advice}.", path.name)
     if not os.access(path.parent, os.W_OK) or (exists and not os.access(path, os.W_OK)):
         raise InputError(f"{path} cannot be saved: it or its folder is read-only.")
 
@@ -97,11 +140,9 @@ def writing(path: AnyPath, *, overwrite: bool = False) -> Iterator[Path]:
                     scratch.chmod(target.stat().st_mode)
                 _once_let_go(lambda: scratch.replace(target))
         finally:
-            with suppress(OSError):  # a hidden leftover matters less than why the saving failed
-                scratch.unlink(missing_ok=True)
+            _discard(scratch)
     except OSError as error:
-        cause = (error.strerror or "the disk may be full").lower()
-        raise DuoHoloError(f"{path} could not be saved ({cause}); nothing was changed.") from error
+        raise _not_saved(path, error) from error
 
 
 def _flush(path: Path) -> None:

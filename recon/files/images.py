@@ -2,15 +2,21 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from recon.capture import Pixels
 from recon.errors import InputError
 from recon.files.disk import AnyPath, reading
+from recon.files.ome import planes_of
+from recon.files.tone_curve import ToneCurve, declared_curve
+
+if TYPE_CHECKING:
+    from tifffile import TiffFile, TiffPage
 
 LONGEST_SIDE = 8192
 MOST_VALUES = 2**30
@@ -31,6 +37,10 @@ class Image:
     """(3 or 4, y, x): the one page's colours, if the file would hold a stack of frames in the same way."""
     stacks_last: bool = False
     """The format's custom is to stack frames along the axis that also holds colours, as in MATLAB."""
+    curve: ToneCurve | None = None
+    """What the file says was done to the light. `pages` are as stored."""
+    has_profile: bool = False
+    """A PNG with an ICC colour profile, whose curve is not read."""
 
     def as_stack(self) -> "Image":
         """The same with its `layers`, if it has any, as its pages."""
@@ -62,22 +72,39 @@ def _pages(array: Pixels, axes: str) -> Pixels:
     return array.reshape(-1, *array.shape[-3:])
 
 
+def _tiff_pages(path: Path, tiff: "TiffFile") -> tuple["TiffPage", Pixels]:
+    """The first page's description, and all pixels as (page, y, x, sample)."""
+    # tifffile's series would follow these headers into other files, and make up the pages that are missing.
+    of_a_set = tiff.is_ome or tiff.is_micromanager
+    every: Iterable[Any] = tiff.pages if of_a_set else tiff.series
+    parts = [one for one in every if not one.keyframe.is_reduced]
+    first = parts[0].keyframe
+    planes = planes_of(tiff.ome_metadata, len(parts))
+    values = max(sum(one.size for one in parts), planes.claimed * first.size)
+    _check_size(path, first.imagelength, first.imagewidth, values)
+    if any(one.keyframe.shape != first.shape or one.dtype != first.dtype for one in parts):
+        raise InputError(f"{path} holds pictures of different sizes or depths; save the hologram alone.")
+    # tifffile reads what is left of a file that was cut short, and only logs the loss.
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+        raise EOFError("the chain of pages does not end")
+    if of_a_set:
+        stack = np.stack([parts[index].asarray() for index in planes.order])
+        return first, _pages(stack.reshape(*planes.shape, *first.shape), planes.axes + first.axes)
+    pages = np.concatenate([_pages(one.asarray(), one.axes) for one in parts])
+    if len(pages) * pages.shape[-1] < (tiff.imagej_metadata or {}).get("images", 1):
+        raise EOFError("pages are missing")
+    return first, pages
+
+
 def _read_tiff(path: Path, variable: str | None) -> Image:
     import tifffile
 
     with tifffile.TiffFile(path) as tiff:
-        series = [one for one in tiff.series if not one.keyframe.is_reduced]
-        first = series[0].keyframe
-        _check_size(path, first.imagelength, first.imagewidth, sum(one.size for one in series))
-        if any(one.keyframe.shape != first.shape or one.dtype != first.dtype for one in series):
-            raise InputError(f"{path} holds pictures of different sizes or depths; save the hologram alone.")
-        # tifffile reads what is left of a file that was cut short, and only logs the loss.
-        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-        if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
-            raise EOFError("the chain of pages does not end")
-        pages = np.concatenate([_pages(one.asarray(), one.axes) for one in series])
-        if len(pages) * pages.shape[-1] < (tiff.imagej_metadata or {}).get("images", 1):
-            raise EOFError("pages are missing")
+        first, pages = _tiff_pages(path, tiff)
+        # tifffile saves a bare stack of three or four frames as colour planes, and ImageJ as channels.
+        in_channels = first.samplesperpixel < pages.shape[-1]
+        in_planes = in_channels or first.planarconfig == tifffile.PLANARCONFIG.SEPARATE
         if not tiff.is_imagej:  # ImageJ keeps the data as it is, and uses both tags for display only
             if first.photometric == tifffile.PHOTOMETRIC.PALETTE and first.colormap is not None:
                 palette = first.colormap.T
@@ -90,8 +117,6 @@ def _read_tiff(path: Path, variable: str | None) -> Image:
             raise InputError(f"{path} holds printing inks (CMYK), not camera pixels.")
         if pages.shape[-1] == 2 and tifffile.EXTRASAMPLE.UNSPECIFIED in first.extrasamples:
             pages = _pages(pages, "QYXQ")  # two planes, not grey with alpha
-        # tifffile saves a bare stack of three or four frames as colour planes, and ImageJ as channels.
-        in_planes = first.planarconfig == tifffile.PLANARCONFIG.SEPARATE or "C" in series[0].axes
         lossy = "JPEG" in tifffile.COMPRESSION(first.compression).name.split("_")
         return replace(_unmarked(pages) if in_planes else Image(pages), lossy=lossy)
 
@@ -113,7 +138,12 @@ def _read_picture(path: Path, variable: str | None) -> Image:
             pixels = decode(path.read_bytes())
         else:
             pixels = np.asarray(picture.convert("RGB"))
-        return Image(pixels.reshape(count, picture.height, picture.width, -1), picture.format == "JPEG")
+        image = Image(pixels.reshape(count, picture.height, picture.width, -1), picture.format == "JPEG")
+        if picture.format == "PNG":
+            return replace(
+                image, curve=declared_curve(picture.info), has_profile="icc_profile" in picture.info
+            )
+        return image
 
 
 def _array_axes(path: Path, shape: Sequence[int], pages_last: bool) -> str:
@@ -138,8 +168,30 @@ def _read_npy(path: Path, variable: str | None) -> Image:
     return _unmarked(_pages(np.array(mapped), axes))
 
 
-def _choose_variable(path: Path, shapes: dict[str, Sequence[int]], variable: str | None) -> tuple[str, str]:
-    names = [name for name, shape in shapes.items() if sum(side >= SHORTEST_SIDE for side in shape) >= 2]
+def _pictures(shapes: dict[str, Sequence[int]]) -> list[str]:
+    return [name for name, shape in shapes.items() if sum(side >= SHORTEST_SIDE for side in shape) >= 2]
+
+
+def _mat_shapes(path: Path) -> dict[str, Sequence[int]]:
+    import h5py
+    import scipy.io
+
+    if not h5py.is_hdf5(path):
+        return {name: shape for name, shape, _ in scipy.io.whosmat(path)}
+    with path.open("rb") as stream, h5py.File(stream) as file:  # MATLAB's -v7.3, whose axes are reversed
+        return {name: item.shape[::-1] for name, item in file.items() if isinstance(item, h5py.Dataset)}
+
+
+def variables_in(path: AnyPath) -> list[str]:
+    """The names of the pictures in a .mat file. Other images have none."""
+    if (path := Path(path)).suffix.lower() != ".mat":
+        return []
+    with reading(path, "a .mat image"):
+        return _pictures(_mat_shapes(path))
+
+
+def _choose_variable(path: Path, variable: str | None) -> tuple[str, str]:
+    names = _pictures(shapes := _mat_shapes(path))
     if not names:
         raise InputError(f"{path} holds no array that could be a picture.")
     if len(names) > 1 and variable not in names:
@@ -154,13 +206,10 @@ def _read_mat(path: Path, variable: str | None) -> Image:
     import h5py
     import scipy.io
 
-    if h5py.is_hdf5(path):  # MATLAB's -v7.3, whose axes are reversed
-        with h5py.File(path) as file:
-            shapes = {name: item.shape[::-1] for name, item in file.items() if isinstance(item, h5py.Dataset)}
-            name, axes = _choose_variable(path, shapes, variable)
+    name, axes = _choose_variable(path, variable)
+    if h5py.is_hdf5(path):
+        with path.open("rb") as stream, h5py.File(stream) as file:
             return _unmarked(_pages(file[name][()].T, axes), stacks_last=True)
-    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
-    name, axes = _choose_variable(path, shapes, variable)
     return _unmarked(_pages(scipy.io.loadmat(path, variable_names=[name])[name], axes), stacks_last=True)
 
 

@@ -1,8 +1,10 @@
 """Where each value lies inside a capture file. docs/files.md describes it for other programs."""
 
 import json
+import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, fields
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +16,7 @@ import numpy as np
 from recon.capture import Capture, Frame, Pixels
 from recon.errors import InputError
 from recon.files import outdated
+from recon.files.disk import AnyPath, locked, reading
 from recon.files.images import MOST_VALUES
 from recon.result import Result
 from recon.rig import Rig
@@ -27,13 +30,30 @@ FORMAT_VERSION = 1
 _CALIBRATION = ("dark", "flat", "background")
 _MAPS = ("optical_thickness_m", "phase_rad", "intensity", "trusted")
 _ERROR_ARRAYS = ("modes_m", "local_m")
+Loans = dict[str, tuple[str, int]]
+"""The (file name, checksum) of each calibration frame that a neighbouring file holds."""
 
 
-def check_format(path: Path, file: h5py.File) -> None:
+def _check_format(path: Path, file: h5py.File) -> None:
     if file.attrs.get("format") != FORMAT:
         raise InputError(f"{path} is an HDF5 file, but not a DuoHolo capture file.")
     if file.attrs["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} was saved by DuoHolo {file.attrs['version']}; update to open it.")
+
+
+@contextmanager
+def opened(path: AnyPath) -> Iterator[h5py.File]:
+    path = Path(path)
+    with (
+        reading(path, "a DuoHolo capture file"),
+        # Windows cannot replace a file that is open, so there a save waits for the readers.
+        locked(path, to_read=True) if os.name == "nt" else nullcontext(),
+        # By name, HDF5 would refuse a file that this process has open with other flags.
+        path.open("rb") as stream,
+        h5py.File(stream) as file,
+    ):
+        _check_format(path, file)
+        yield file
 
 
 def _plain(value: Any) -> Any:
@@ -55,20 +75,20 @@ def get_json(group: h5py.Group, name: str) -> Any:
     return json.loads(group[name][()])
 
 
-def _checksum(array: Pixels) -> int:
+def checksum(array: Pixels) -> int:
     return zlib.crc32(np.ascontiguousarray(array).data)
 
 
 def _put_array(group: h5py.Group, name: str, array: Pixels) -> None:
     """Uncompressed: noisy pixels shrink little, and compressing would hold up a capture."""
-    group.create_dataset(name, data=array).attrs["crc32"] = _checksum(array)
+    group.create_dataset(name, data=array).attrs["crc32"] = checksum(array)
 
 
 def get_array(dataset: h5py.Dataset) -> Pixels:
     if dataset.size > MOST_VALUES:
         raise ValueError("larger than any array that DuoHolo saves")
     array: Pixels = dataset[()]
-    if _checksum(array) != dataset.attrs["crc32"]:
+    if checksum(array) != dataset.attrs["crc32"]:
         raise ValueError("the checksum differs")
     return array
 
@@ -93,33 +113,31 @@ def time_from(stored: str | None) -> datetime | None:
     return datetime.fromisoformat(stored) if stored else None
 
 
-def calibration_checksums(file: h5py.File) -> dict[str, int]:
-    return {name: int(dataset.attrs["crc32"]) for name, dataset in file["calibration"].items()}
+def calibration_of(capture: Capture) -> dict[str, Pixels]:
+    return {name: pixels for name in _CALIBRATION if (pixels := getattr(capture, name)) is not None}
 
 
-def put_capture(file: h5py.File, capture: Capture, lender: str, lent: Mapping[str, int]) -> None:
-    """`lent` holds the checksums of the calibration frames in the neighbouring file `lender`."""
+def put_calibration(file: h5py.File, frames: Mapping[str, Pixels]) -> None:
+    """Begin a new file with these calibration frames."""
     file.attrs.update(format=FORMAT, format_version=FORMAT_VERSION, version=__version__)
+    group = file.create_group("calibration")
+    for name, pixels in frames.items():
+        _put_array(group, name, pixels)
+
+
+def put_capture(file: h5py.File, capture: Capture, loans: Loans) -> None:
+    put_calibration(file, {name: one for name, one in calibration_of(capture).items() if name not in loans})
     put_json(file, "about", _about(capture, "frames", "notes", *_CALIBRATION))
     put_json(file, "notes", capture.notes)
     for index, frame in enumerate(capture.frames):
         group = file.create_group(f"frames/{index}")
         _put_array(group, "pixels", frame.pixels)
         put_json(group, "about", _about(frame, "pixels"))
-    calibration, loans = file.create_group("calibration"), {}
-    for name in _CALIBRATION:
-        if (pixels := getattr(capture, name)) is None:
-            continue
-        if name in lent and lent[name] == _checksum(pixels):
-            loans[name] = lender, lent[name]
-        else:
-            _put_array(calibration, name, pixels)
     put_json(file, "calibration_elsewhere", loans)
     file.create_group("results")
 
 
-def get_capture(file: h5py.File) -> tuple[Capture, dict[str, tuple[str, int]]]:
-    """The capture, and the (file name, checksum) of each calibration frame that a neighbour holds."""
+def get_capture(file: h5py.File) -> tuple[Capture, Loans]:
     frames = []
     for index in range(len(file["frames"])):
         group = file[f"frames/{index}"]

@@ -17,6 +17,7 @@ from recon.files.capture_file import (
     write_capture,
 )
 from recon.files.disk import AnyPath, check_writable, locked, suffix_among
+from recon.files.other_optics import with_rig_file
 from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Settings
@@ -46,9 +47,8 @@ def _stored_like(path: AnyPath, capture: Capture) -> Capture | None:
         stored = read_capture(path)
     except InputError:
         return None
-    same = stored.distances_m[1:] == capture.distances_m[1:] and all(
-        map(_same_pixels, arrays(stored), arrays(capture))
-    )
+    distances_m = stored.distances_m[1:], with_rig_file(stored, capture.rig).distances_m[1:]
+    same = capture.distances_m[1:] in distances_m and all(map(_same_pixels, arrays(stored), arrays(capture)))
     return stored if same else None
 
 

@@ -1,6 +1,7 @@
 """The rig file: TOML in the units that people type."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,6 +15,7 @@ from recon.rig import Rig
 
 FORMAT_VERSION = 1
 LARGEST_BYTES = 1_000_000
+MOST_DOTS = 200
 
 # The key in the file: (the field of Rig, the file's units per SI unit, how deeply its lists nest).
 _NUMBERS = {
@@ -97,6 +99,16 @@ def rig_to_table(rig: Rig) -> dict[str, Any]:
     return table | {key: value for key, value in sensor.items() if value is not None}
 
 
+def parse_toml(text: str, most_dots: int = MOST_DOTS) -> dict[str, Any]:
+    """The parser's time and memory grow with the square of a dotted key's length, so dots are limited."""
+    lines = (line for line in text.split("\n") if not line.lstrip().startswith("#"))
+    if sum(len(re.findall(r"\.+", line)) for line in lines) > most_dots:
+        raise InputError(
+            f"there are more than {most_dots} dots outside the comment lines, which no rig needs."
+        )
+    return tomllib.loads(text)
+
+
 def read_rig(path: AnyPath) -> Rig:
     path = Path(path)
     with reading(path, "a rig file"):
@@ -104,7 +116,7 @@ def read_rig(path: AnyPath) -> Rig:
             raise InputError(f"{path} is larger than {LARGEST_BYTES / 1e6:g} MB, so it is not a rig file.")
         try:
             text = path.read_text(encoding="utf-8-sig")
-            return rig_from_table(tomllib.loads(text))
+            return rig_from_table(parse_toml(text))
         except UnicodeDecodeError as error:
             raise InputError(f"{path} is not UTF-8 text; save it again with that encoding.") from error
         except tomllib.TOMLDecodeError as error:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from recon.errors import InputError
 from recon.files import capture_file
-from recon.files.disk import AnyPath, Tell
+from recon.files.disk import AnyPath, Tell, locked
+from recon.files.merging import merged
 from recon.measure.plan import History, Plan
 from recon.measure.study import Study
 from recon.result import Result
@@ -27,6 +28,16 @@ def read_history(path: AnyPath, index: int = -1) -> History:
 
 def write_history(path: AnyPath, index: int, history: History) -> None:
     capture_file.write_measurements(*_home(path, index), history.to_json())
+
+
+def merge_history(path: AnyPath, index: int, base: Plan, history: History) -> History:
+    """Save changes to the plan `base`, keeping what others have saved since. Return what the file holds."""
+    with locked(Path(_home(path, index)[0])):
+        stored = read_history(path, index)
+        if stored.plan != base:
+            history = stored.then(merged(base, history.plan, stored.plan))
+        write_history(path, index, history)
+    return history
 
 
 def study_of(path: AnyPath, result: Result, plan: Plan) -> Study:

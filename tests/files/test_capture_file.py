@@ -1,9 +1,11 @@
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import fields, replace
 from pathlib import Path
@@ -12,9 +14,11 @@ import h5py
 import numpy as np
 import pytest
 
+from app.work.day import open_entry
 from recon.errors import DuoHoloError, InputError
 from recon.files import capture_file as cf
 from recon.files.disk import AlreadyExists
+from recon.files.opening import open_capture
 from recon.files.results import find_result, keep_result
 from recon.files.studies import open_study
 from recon.settings import Region, Settings
@@ -146,16 +150,39 @@ def test_a_result_joins_only_its_own_frames(path):
             keep_result(path, other, make_result())
 
 
-def test_a_time_lapse_stores_its_calibration_once(tmp_path):
+def test_a_time_lapse_stores_its_calibration_once_and_outside_its_frames(tmp_path):
     first, second = tmp_path / "1.h5", tmp_path / "2.h5"
-    cf.write_capture(first, make_capture(**CALIBRATION))
     capture = make_capture(seed=1, dark=CALIBRATION["dark"] + 1, flat=CALIBRATION["flat"])
+    cf.write_capture(first, make_capture(**CALIBRATION), calibration_in=tmp_path)
     cf.write_capture(second, capture, calibration_in=first)
-    assert second.stat().st_size < first.stat().st_size - 0.9 * CALIBRATION["flat"].nbytes
+    assert sorted(path.name[:4] for path in tmp_path.glob("*.calibration")) == ["dark", "dark", "flat"]
+    assert second.stat().st_size < capture.frames[0].pixels.nbytes + 0.9 * CALIBRATION["flat"].nbytes
+    assert cf.captures_in(tmp_path) == [first, second]
+    first.unlink()
     assert_same(cf.read_capture(second), capture)
-    cf.write_capture(first, make_capture(flat=CALIBRATION["flat"] + 1), overwrite=True)
-    with pytest.raises(InputError, match=r"keeps its flat frame in 1\.h5"):
-        cf.read_capture(second)
+
+
+def test_a_frame_that_borrows_from_the_first_opens_whole_or_with_a_note(tmp_path):
+    first, second, notes = tmp_path / "1.h5", tmp_path / "2.h5", []
+    cf.write_capture(first, make_capture(**CALIBRATION))
+    cf.write_capture(second, make_capture(seed=1, dark=CALIBRATION["dark"]))
+    with h5py.File(second, "r+") as file:
+        del file["calibration_elsewhere"]
+        file["calibration_elsewhere"] = json.dumps({"flat": ["1.h5", zlib.crc32(CALIBRATION["flat"])]})
+    assert_same(open_capture(second, tell=notes.append), make_capture(seed=1, **CALIBRATION))
+    assert not notes
+    other = make_capture(flat=CALIBRATION["flat"] + 1)
+    for lose in (lambda: cf.write_capture(first, other, overwrite=True), first.unlink):
+        lose()
+        assert open_capture(second, tell=notes.append).flat is None
+        assert re.search(r"lacks its calibration \(flat\).* 1\.h5", notes.pop())
+        assert "lacks its calibration" in open_entry(second).caution
+
+
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_file_that_h5py_holds_open_is_read(path, mode):
+    with h5py.File(path, mode):
+        assert_same(cf.read_capture(path), make_capture(**CALIBRATION))
 
 
 @pytest.mark.parametrize("moment", ["Path.write_bytes", "os.fsync", "Path.replace"])

@@ -6,12 +6,13 @@ import pytest
 
 from app.profiles import simulated_profile
 from app.work.day import entries_in, save_numbered
-from app.work.solving import optics_of, with_optics
+from app.work.solving import optics_of
 from app.work.station import Station
 from drivers.errors import DeviceError, OutOfTravel, Stopped
 from drivers.setup import BenchSetup, Devices
 from drivers.simulated import simulate_capture
 from recon.files.capture_file import read_capture
+from recon.files.other_optics import with_optics
 
 
 def connected(**bench):

@@ -59,8 +59,9 @@ def test_frames_keep_to_the_plan_and_the_missed_ones_are_named(camera, tmp_path)
 def test_the_disk_space_that_is_stated_is_enough_and_not_far_more(camera, tmp_path):
     plan = Plan(0, 20)
     series = timelapse.record(camera.take, tmp_path, plan, threading.Event())
-    used = sum(path.stat().st_size for path in series.frames)
+    used = sum(path.stat().st_size for path in series.folder.iterdir())
     assert used <= timelapse.bytes_needed(plan, camera.take()) <= 2 * used
+    series.frames[0].unlink()
     assert np.array_equal(read_capture(series.frames[-1]).background, camera.take().background)
 
 
@@ -79,7 +80,8 @@ def test_a_disk_that_fills_ends_the_recording_and_damages_nothing(camera, tmp_pa
     series = read_series(entries_in(tmp_path)[0])
     assert [read_capture(path).frames[0].number for path in series.frames] == [1, 2, 3]
     assert series.account() == "3 of 10 frames saved, 7 not taken."
-    assert len(list(series.folder.iterdir())) == 4
+    kinds = sorted(path.suffix for path in series.folder.iterdir())
+    assert kinds == [".calibration"] * 3 + [".h5"] * 3 + [".json"]
 
 
 def test_a_cancelled_reconstruction_of_a_time_lapse_goes_on_where_it_was(camera, tmp_path):

@@ -15,6 +15,7 @@ def register(commands: "arguments.Commands") -> None:
 def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
     from recon.files.rig_file import rig_to_table
+    from recon.files.shared_calibration import lost_note
     from recon.files.studies import read_history
     from recon.measure.study import solver_choices
 
@@ -27,6 +28,8 @@ def run(args: argparse.Namespace) -> None:
     print(f"Frames: {columns} × {rows} pixels, at {distances} mm")
     held = [name for name in ("dark", "flat", "background") if getattr(capture, name) is not None]
     print(f"Calibration frames: {', '.join(held) or 'none'}")
+    if note := lost_note(capture):
+        arguments.tell(note)
     if capture.notes:
         print(f"Notes: {capture.notes}")
     for index, settings in enumerate(capture_file.read_contents(args.capture).results):

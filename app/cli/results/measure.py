@@ -66,14 +66,16 @@ def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
     from recon.files.disk import check_writable, suffix_among
     from recon.files.export import tables
-    from recon.files.studies import open_series, open_study, read_history, write_history
+    from recon.files.studies import merge_history, open_series, open_study, read_history
 
     # A time-lapse takes its method and region from its first solved frame.
     series = args.capture.is_dir()
     path = capture_file.first_solved(args.capture) if series else args.capture
     index = studies.result_index(args)
-    history = read_history(args.capture, index)
-    history = history.undo() if args.undo else history
+    if index < 0 and not series:  # the newest as of now, whatever is added before the saving
+        index = max(0, len(capture_file.read_contents(path).results) - 1)
+    before = read_history(args.capture, index)
+    history = before.undo() if args.undo else before
     study = open_study(path, index, _plan(args, history.plan))
     if args.undo and study.plan != history.plan:
         raise InputError("--undo takes no new measurements; undo first, then measure.")
@@ -102,6 +104,8 @@ def run(args: argparse.Namespace) -> None:
     elif args.out:
         tables.export_measurements(study, args.out, overwrite=args.overwrite)
     if args.save or args.undo:
-        write_history(args.capture, index, history.then(study.plan))
+        saved = merge_history(args.capture, index, before.plan, history.then(study.plan))
+        if saved.plan != study.plan:
+            arguments.tell("Others were saved meanwhile. All are kept, so these may be numbered differently.")
     if args.json:
         print(json.dumps([dict(zip(tables.MEASUREMENT_COLUMNS, row, strict=True)) for row in rows], indent=2))

@@ -53,7 +53,9 @@ def run(args: argparse.Namespace) -> int:
 
     settings = arguments.settings_from(args)
     rig = args.rig and read_rig(args.rig)
-    batch = Batch(args.source, args.out, rig, args.dark, args.flat, args.background, args.variable)
+    batch = Batch(
+        args.source, args.out, rig, args.dark, args.flat, args.background, args.variable, args.linear
+    )
     files = batch.files(tell)
     folder = batch.folder_for(files)
     summary, replacing = args.summary or folder / SUMMARY_NAME, args.overwrite or not args.summary

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from app.qt.bridge import in_background
 from app.qt.errors import show_error
 from recon.errors import DuoHoloError, InputError
-from recon.files.studies import read_history, study_of, write_history
+from recon.files.studies import merge_history, read_history, study_of
 from recon.measure.levelling import Levelling
 from recon.measure.plan import History, Plan
 from recon.measure.shapes import Line
@@ -42,6 +42,8 @@ class Desk(QObject):
     """At once, also during a drag."""
     worked_out = Signal()
     """`study` has caught up with a plan; while a drag goes on, some plans are skipped."""
+    _merged = Signal(object, object)
+    """The history that was saved, and what the file holds with another program's changes."""
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -54,6 +56,8 @@ class Desk(QObject):
         self.busy = False
         self._home = Path(), 0
         self._unsaved: dict[tuple[Path, int], History] = {}
+        self._bases: dict[tuple[Path, int], Plan] = {}  # what the unsaved changes were made to
+        self._merged.connect(self._take_over)
         self._saving, self._listing = threading.Lock(), threading.Lock()
         self._timer = QTimer(self, singleShot=True, interval=_SAVE_DELAY_MS)
         self._timer.timeout.connect(lambda: in_background(self, self._save))
@@ -61,7 +65,9 @@ class Desk(QObject):
     def open(self, path: Path, index: int, result: Result) -> None:
         home = (path.parent, 0) if path.parent == self.series else (path, index)
         try:
-            history = self._unsaved.get(home) or read_history(*home)
+            if (history := self._unsaved.get(home)) is None:
+                history = read_history(*home)
+                self._bases[home] = history.plan
             self.study = study_of(path, result, history.plan)
         except InputError:
             self.close()
@@ -112,7 +118,10 @@ class Desk(QObject):
         with self._saving:
             for home, history in list(self._unsaved.items()):
                 try:
-                    write_history(*home, history)
+                    stored = merge_history(*home, self._bases[home], history)
+                    self._bases[home] = history.plan
+                    if stored is not history:
+                        self._merged.emit(history, stored)
                 except DuoHoloError as error:
                     failures.append(error)
                     if home[0].exists():
@@ -122,6 +131,12 @@ class Desk(QObject):
                         del self._unsaved[home]
         if failures:
             raise failures[0]
+
+    def _take_over(self, saved: History, stored: History) -> None:
+        """If the operator has gone on since, the next save merges again."""
+        if self.history is saved and self.plan == saved.plan:
+            self.history, self._bases[self._home] = stored, stored.plan
+            self.propose(stored.plan)
 
     def _work(self) -> None:
         study, plan = self.study, self.plan

@@ -15,7 +15,8 @@ from app.qt.widgets.controls import Choice, Label, Section, button, row
 from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.units import format_duration, format_length
 from app.work.jobs import JobQueue
-from app.work.solving import estimate_seconds, with_optics
+from app.work.solving import estimate_seconds
+from recon.files.other_optics import with_optics
 from recon.settings import MOST_REPEATS, Settings
 
 _ABOUT = {

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QWidget
 
 from app.qt.bridge import in_background
 from app.qt.errors import explain, show_error
@@ -40,6 +40,7 @@ class ImageDialog(OpticsDialog):
         self.ok.setText("Open")
         self.page = QuantityField("", 1, 1e6, decimals=0, blank="choose one")
         self.variable = QLineEdit(placeholderText="the only one")
+        self.linear = QCheckBox("Linear, whatever gamma the file declares")
         self.frames = {
             name: PathField("none", caption, f"Images ({_IMAGES})")
             for name, caption in (
@@ -50,6 +51,8 @@ class ImageDialog(OpticsDialog):
         }
         self.recording.addRow("Page", self.page)
         self.recording.addRow("Variable", self.variable)
+        self.recording.addRow("Values", self.linear)
+        self.recording.setRowVisible(self.linear, path.suffix.lower() == ".png")
         self.recording.setRowVisible(self.page, False)
         self.recording.setRowVisible(self.variable, path.suffix.lower() == ".mat")
         self.recording.addRow(heading := Label("CALIBRATION FRAMES", "heading"))
@@ -60,7 +63,7 @@ class ImageDialog(OpticsDialog):
     def use(self, rig: Rig) -> None:
         dark, flat, background = (field.path() for field in self.frames.values())
         page = None if (number := self.page.optional_si()) is None else round(number)
-        variable = self.variable.text().strip() or None
+        variable, linear = self.variable.text().strip() or None, self.linear.isChecked()
         notes: list[str] = []
 
         def read() -> Path:
@@ -72,12 +75,13 @@ class ImageDialog(OpticsDialog):
                 background=background,
                 page=page,
                 variable=variable,
+                linear=linear,
                 tell=notes.append,
             )
             return save_numbered(self._day, capture)[0]
 
         def done(saved: Path) -> None:
-            self.imported.emit(saved, " ".join(notes))
+            self.imported.emit(saved, " ".join(notes).replace("with --linear", "again with Linear ticked"))
             OpticsDialog.use(self, rig)
 
         self.ok.setEnabled(False)

@@ -18,8 +18,9 @@ from app.qt.widgets.region_box import RegionBox
 from app.qt.widgets.verdict import NOT_QUANTITATIVE, Verdict
 from app.work.day import Opened
 from app.work.jobs import JobQueue
-from app.work.solving import find_distance_m, with_optics
+from app.work.solving import find_distance_m
 from recon.capture import Capture
+from recon.files.other_optics import with_optics
 from recon.rig import Rig
 from recon.settings import Region
 

@@ -46,7 +46,7 @@ def ask_and_save(
         def fail(error: BaseException) -> None:
             if isinstance(error, AlreadyExists):
                 confirm(
-                    owner, f"{path.name} already exists. Replace it?", "Replace", lambda: save(path, True)
+                    owner, f"{error.name} already exists. Replace it?", "Replace", lambda: save(path, True)
                 )
             else:
                 show_error(owner, error)

@@ -39,4 +39,4 @@ class Verdict(QWidget):
         masks = [result.trust_of(name) for name in ("thickness", "intensity")]
         sound = result.quantitative and all(mask.all() for mask in masks) and not caution
         level = "good" if sound else "warning" if any(mask.any() for mask in masks) else "danger"
-        self.say(f"{text} {caution}".strip(), level)
+        self.say(text if caution in text else f"{text} {caution}", level)

@@ -1,5 +1,6 @@
 """Figures of maps and profiles, with scale and colour bars."""
 
+import io
 import math
 import textwrap
 import threading
@@ -44,7 +45,10 @@ def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Itera
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
         figure = Figure(inches, layout="constrained")
         yield figure
-        figure.savefig(path, dpi=200, metadata={"Title": title(study)})
+        # In memory, since the PDF writer hides a full disk behind an error of its own.
+        content = io.BytesIO()
+        figure.savefig(content, format=path.suffix[1:], dpi=200, metadata={"Title": title(study)})
+    path.write_bytes(content.getbuffer())
 
 
 def title(study: Study) -> str:

@@ -4,7 +4,7 @@ import itertools
 import textwrap
 from typing import TYPE_CHECKING
 
-from recon.files.disk import AnyPath, suffix_among, writing
+from recon.files.disk import AnyPath, encodable, suffix_among, writing
 from recon.files.export import figures
 from recon.measure.layers import layer
 from recon.measure.plan import Measurement
@@ -33,11 +33,12 @@ def _draw_shape(axes: "Axes", measurement: Measurement, colour: str) -> None:
         outline = Ellipse(centre, *size) if shape.elliptical else Rectangle(corner, *size)
         outline.set(fill=False, edgecolor=colour)
         axes.add_artist(outline)
-    axes.annotate(measurement.name[:20], corner, (0, 3), textcoords="offset points", color=colour, size=7)
+    name = encodable(measurement.name[:20])
+    axes.annotate(name, corner, (0, 3), textcoords="offset points", color=colour, size=7)
 
 
 def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, _CHARACTERS_PER_LINE, subsequent_indent="    ", max_lines=6)
+    return textwrap.wrap(encodable(text), _CHARACTERS_PER_LINE, subsequent_indent="    ", max_lines=6)
 
 
 def _text_columns(study: Study) -> list[list[str]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recon.errors import InputError
-from recon.files.disk import AnyPath, suffix_among, write_bytes, writing
+from recon.files.disk import AnyPath, encodable, suffix_among, write_bytes, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_profile_figure
 from recon.measure.shapes import Line
 from recon.measure.study import Study
@@ -26,15 +26,10 @@ class Table:
     rows: Sequence[Sequence[Cell]]
 
 
-def _encodable(text: str) -> str:
-    """On Linux a file's name may hold bytes that are no characters; each becomes a question mark."""
-    return text.encode(errors="replace").decode()
-
-
 def _csv_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         # The apostrophe stops a spreadsheet from running the text as a formula.
-        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + _encodable(cell)
+        return "'" * cell.lstrip().startswith(("=", "+", "-", "@")) + encodable(cell)
     return "" if cell is None else f"{cell:.9g}"
 
 
@@ -59,7 +54,7 @@ def _xlsx(tables: Sequence[Table]) -> bytes:
             for row, cells in enumerate(table.rows, 1):
                 for column, cell in enumerate(cells):
                     if isinstance(cell, str):  # the writer would take "<r>…</r>" for its own markup
-                        sheet.write_string(row, column, _encodable(cell) + " " * cell.endswith("</r>"))
+                        sheet.write_string(row, column, encodable(cell) + " " * cell.endswith("</r>"))
                     elif cell is not None and math.isfinite(cell):
                         sheet.write_number(row, column, cell)
     return content.getvalue()
@@ -112,7 +107,7 @@ def export_profile(study: Study, line: Line, path: AnyPath, *, overwrite: bool =
         with writing(path, overwrite=overwrite) as scratch:
             scratch.write_bytes(_csv(table))
             text = json.dumps(about, indent=2, ensure_ascii=False)
-            write_bytes(path.with_name(f"{path.name}.json"), text.encode(), overwrite=True)
+            write_bytes(path.with_name(f"{path.name}.json"), text.encode(), overwrite=overwrite)
 
 
 MEASUREMENT_COLUMNS = (

@@ -6,10 +6,10 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from app.pictures import Refocuser
-from app.work.solving import with_optics
 from recon import methods
 from recon.errors import InputError
 from recon.files.capture_file import add_result, read_contents, read_result
+from recon.files.other_optics import with_optics
 from recon.focus import find_focus
 from recon.settings import Region
 from tests.qt.fixtures import answer_yes, click, take_error, type_into
