@@ -7,12 +7,9 @@ wait for torch.
 import importlib
 from typing import Any
 
-from recon.compute.process import tune_process
-
-tune_process()
-
 _HOMES = {
     "capture": ("Capture", "Frame"),
+    "compute.process": ("tune_process",),
     "errors": ("DuoHoloError",),
     "files.capture_file": ("add_result", "read_capture", "read_result", "write_capture"),
     "files.export.maps": ("export_map",),

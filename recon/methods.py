@@ -3,15 +3,21 @@
 import importlib
 import math
 import time
+import traceback
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 
 import torch
 
 from recon.capture import Capture
 from recon.compute.device import pick_device
+from recon.compute.exhaustion import is_out_of_memory
 from recon.diagnosis import confirmed_slip
+from recon.files.shared_calibration import lost_note
 from recon.maps import estimate_from, result_from
+from recon.memory import check_memory, ran_out
 from recon.model.estimate import Estimate
 from recon.model.observation import Observation, observe, surroundings
 from recon.result import Progress, Result
@@ -47,26 +53,50 @@ def solve(
     Without `pictures`, only the last report has a result and a misfit, which saves a little time.
     """
     settings = settings or Settings()
+    device, remark = pick_device(settings.device), ""
+    run = partial(_solve_on, capture, settings, start, should_finish, pictures)
+    if device.type == "cuda":
+        try:
+            yield from _remarked(run(device), lost_note(capture))
+            return
+        except RuntimeError as error:  # Leaving the handler lets go of the tensors that the traceback holds.
+            if not is_out_of_memory(error):
+                raise
+            remark = _ON_THE_CPU
+        torch.cuda.empty_cache()
+    with _within_memory(capture, settings):
+        for progress in _remarked(run(torch.device("cpu")), lost_note(capture), remark):
+            yield replace(progress, stage=f"{progress.stage}. {remark}") if remark else progress
+
+
+def _remarked(reports: Iterator[Progress], *remarks: str) -> Iterator[Progress]:
+    """Add sentences to the last report's verdict."""
+    for progress in reports:
+        if (result := progress.result) and progress.fraction == 1:
+            verdict = " ".join(filter(None, (result.verdict, *remarks)))
+            progress = replace(progress, result=replace(result, verdict=verdict))
+        yield progress
+
+
+@contextmanager
+def _within_memory(capture: Capture, settings: Settings) -> Iterator[None]:
+    check_memory(capture, settings)
     try:
-        yield from _solve_on(pick_device(settings.device), capture, settings, start, should_finish, pictures)
-        return
-    except torch.cuda.OutOfMemoryError:
-        pass  # Leaving the handler lets go of the tensors that the traceback holds.
-    torch.cuda.empty_cache()
-    for progress in _solve_on(torch.device("cpu"), capture, settings, start, should_finish, pictures):
-        result = progress.result
-        if result and progress.fraction == 1:
-            result = replace(result, verdict=f"{result.verdict} {_ON_THE_CPU}")
-        yield replace(progress, stage=f"{progress.stage}. {_ON_THE_CPU}", result=result)
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        traceback.clear_frames(error.__traceback__)  # or whoever keeps the error keeps the solver's arrays
+        raise ran_out(capture, settings) from error
 
 
 def _solve_on(
-    device: torch.device,
     capture: Capture,
     settings: Settings,
     start: Result | None,
     should_finish: Callable[[], bool] | None,
     pictures: bool,
+    device: torch.device,
 ) -> Iterator[Progress]:
     began = time.perf_counter()
     yield (report := Progress(0, "Preparing", math.nan, None, None))
@@ -105,4 +135,6 @@ def estimate_seconds(capture: Capture, settings: Settings) -> float:
     context, _ = surroundings(capture, settings.region)
     module = importlib.import_module(_solver(settings.method).__module__)
     shape = len(capture.frames), len(capture.rig.wavelengths_m), context.height, context.width
-    return float(module.expected_seconds(shape, settings, pick_device(settings.device)))
+    device = pick_device(settings.device)
+    with _within_memory(capture, settings) if device.type == "cpu" else nullcontext():
+        return float(module.expected_seconds(shape, settings, device))

@@ -3,10 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from recon.compute.process import tune_process
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 os.environ["WAKEPY_FAKE_SUCCESS"] = "1"  # a recording then leaves the desktop's own services alone
 # Sums, and so the fringe search's choices, are then the same on any number of cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+tune_process()  # as the program does for itself
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from app.batch.jobs import Job
 from app.batch.workers import Workers
+from app.failures import sentence_for
 from recon.capture import Capture
-from recon.errors import DuoHoloError
 from recon.files.results import check_can_keep, find_result, keep_result
 from recon.result import Result
 from recon.settings import Settings
@@ -47,10 +47,9 @@ def _success(job: Job, status: str, index: int, result: Result) -> Outcome:
 
 
 def _failure(job: Job, settings: Settings, error: BaseException) -> Outcome:
-    message = str(error)
-    if not isinstance(error, DuoHoloError):
+    if (message := sentence_for(error)) is None:
         _log.info("%s failed", job.name, exc_info=error)
-        message = f"The solver stopped with {type(error).__name__}: {' '.join(message.split())[:300]}"
+        message = f"The solver stopped with {type(error).__name__}: {' '.join(str(error).split())[:300]}"
     return Outcome(job.name, "failed", settings.method, message)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from recon.capture import Capture
+from recon.compute.process import tune_process
 from recon.errors import DuoHoloError, InputError
 from recon.result import Result
 from recon.settings import Settings
@@ -56,7 +57,8 @@ def local_workers(devices: Sequence[str | None], solver: Solver = solve_one) -> 
         return
 
     def new_pool() -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))  # CUDA does not survive a fork
+        fresh = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+        return ProcessPoolExecutor(1, fresh, initializer=tune_process)
 
     pools = [new_pool() for _ in devices]
     running: dict[int, Future[Result]] = {}

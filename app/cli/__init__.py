@@ -14,7 +14,8 @@ from app.cli import window
 from app.cli.instrument import calibrate, capture, devices, doctor
 from app.cli.results import export, info, measure, profile, report
 from app.cli.solving import batch, focus, reconstruct
-from recon.errors import DuoHoloError
+from app.failures import sentence_for
+from recon.compute.process import tune_process
 from recon.version import __version__
 
 COMMANDS = (
@@ -39,15 +40,15 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     if words is None:
         words = sys.argv[1:]
+        tune_process()
         atexit.register(gc.freeze)  # or Python spends 0.3 s on collecting torch's objects as it exits
     args = build_parser().parse_args(words or ["window"])
     try:
         return args.run(args) or 0
-    except DuoHoloError as error:
-        print(error, file=sys.stderr)
-        return 1
-    except MemoryError:
-        print("This computer ran out of memory; choose a smaller --region.", file=sys.stderr)
+    except Exception as error:
+        if (sentence := sentence_for(error)) is None:
+            raise
+        print(sentence, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)

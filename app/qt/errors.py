@@ -7,12 +7,13 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QMessageBox, QWidget
 
+from app.failures import sentence_for
 from app.folders import log_folder
 from recon.errors import DuoHoloError
 
 _log = logging.getLogger(__name__)
 _MOST_OPEN_ERRORS = 3
-_EXPECTED = DuoHoloError, OSError, MemoryError
+_UNEXPECTED = "DuoHolo met an unexpected error. Captures and results that were saved are safe."
 
 
 class ErrorDialog(QMessageBox):
@@ -21,25 +22,19 @@ class ErrorDialog(QMessageBox):
 
 def describe(error: BaseException) -> str:
     """Return one sentence for the operator."""
-    if isinstance(error, DuoHoloError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else f"{error.strerror}."
-    if isinstance(error, MemoryError):
-        return "The computer ran out of memory. Choose a smaller region, or close other programs."
-    return "DuoHolo met an unexpected error. Captures and results that were saved are safe."
+    return sentence_for(error) or _UNEXPECTED
 
 
 def explain(parent: QWidget, error: BaseException) -> str:
     """Return the sentence for a panel to show in place. An unexpected error also gets its dialog."""
-    if not isinstance(error, _EXPECTED):
+    if sentence_for(error) is None:
         show_error(parent, error)
     return describe(error)
 
 
 def show_error(parent: QWidget | None, error: BaseException) -> None:
     """Log an error and show it, unless the same message is on the screen already."""
-    expected = isinstance(error, _EXPECTED)
+    expected = sentence_for(error) is not None
     text = describe(error)
     _log.error("%s", text, exc_info=None if isinstance(error, DuoHoloError) else error)
     shown = [w.text() for w in QApplication.topLevelWidgets() if isinstance(w, ErrorDialog) and w.isVisible()]

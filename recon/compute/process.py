@@ -15,7 +15,7 @@ _MALLOC = {_M_TRIM_THRESHOLD: 2**30, _M_MMAP_MAX: 0, _M_ARENA_MAX: 1}
 
 
 def tune_process() -> None:
-    """Call this before torch loads, which is when OpenMP reads its variables."""
+    """For the owner of a process to call, before torch loads, which is when OpenMP reads its variables."""
     for name, value in _VARIABLES.items():
         os.environ.setdefault(name, value)
     # glibc hands each freed array back to the system, and then pays a page fault per 4 kB for the next.

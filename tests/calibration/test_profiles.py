@@ -124,7 +124,7 @@ def test_the_manuals_profile_opens_as_notepad_saves_it():
     path.parent.mkdir(parents=True)
     path.write_text(manual.split("```toml")[1].split("```")[0], "utf-8-sig", newline="\r\n")
     profile = load_profile("By hand")
-    assert (profile.rig.distance_m, profile.devices.stage.driver) == (10e-3, "kdc101")
+    assert (profile.rig.distance_m, profile.devices.stage.driver) == (10e-3, "kinesis")
     assert [laser.wavelength_m for laser in profile.devices.lasers] == [647e-9, 485e-9]
 
 
