@@ -13,7 +13,7 @@ from recon.trust.errors import Errors
 from recon.trust.objects import Mask, widened
 from recon.trust.survey import Survey
 
-_DARK = 0.25
+_DARK, _DIM = 0.25, 0.6  # With one colour and an arm, a loss of light can pass for a delay.
 # The shares of the sample that may fail, and be flagged at all, before what is left has passed by chance.
 _COMMON, _COMMON_TIED, _NEARLY_ALL = 0.5, 0.25, 0.85
 _ARM, _STRAINED = ("power", "reference tilt", "wavefront"), 3  # prior widths
@@ -37,6 +37,7 @@ def thickness_flags(survey: Survey, errors: Errors) -> list[Flag]:
     flags = [
         Flag(survey.with_objects(_clipped(survey), 0.2), _CLIPPED),
         Flag(survey.with_objects(_dark(survey), 0.05), "passes too little light to have a thickness"),
+        Flag(order.like_an_absorber(survey), "may only absorb (block the reference arm to tell)"),
         Flag(unfitted, f"does not fit the hologram {_SECOND_FRAME}"),
         Flag(order.contested(survey), f"fits as well on another fringe order {_SECOND_FRAME}"),
         Flag(
@@ -61,8 +62,9 @@ def _clipped(survey: Survey) -> Mask:
 
 
 def _dark(survey: Survey) -> Mask:
-    estimate = survey.estimate
-    dark = blur(squared_modulus(survey.crop(estimate.fields)).amax(0), max(survey.fringe_px / 4, 1.5)) < _DARK
+    estimate, seen = survey.estimate, survey.seen
+    least = _DIM if seen.rig.has_arm and len(seen.wavenumbers) == 1 else _DARK
+    dark = blur(squared_modulus(survey.crop(estimate.fields)).amax(0), max(survey.fringe_px / 4, 1.5)) < least
     return as_array(dark if estimate.freed is None else dark | survey.crop(estimate.freed))
 
 

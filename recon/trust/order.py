@@ -19,6 +19,7 @@ _STANDS_OUT = 25  # times what noise and dust leave
 _FOCUSING = 1.5  # Rays cross where the curvature would give this contrast.
 _TURNING = 0.35  # the sine of a fringe's phase
 _LEVEL_RAD, _TORN_RAD = 0.5, 2.0  # a rise over one fringe, and a bend at one pixel
+_OPAQUE, _GREY_RAD = 0.35, 0.2
 _RANGE_MARGIN_RAD = 0.3
 
 
@@ -65,6 +66,23 @@ def _past_a_turn(survey: Survey) -> Mask:
     torn = as_array(laplacian(survey.phase).abs() > _TORN_RAD) & ~widened(as_array(survey.plateaus), 4)
     marked: Mask = torn | as_array(blur((raised & level & (sine.abs() < _TURNING)).float(), 1.5) > 0.3)
     return marked
+
+
+def like_an_absorber(survey: Survey) -> Mask:
+    """With an arm, mark the plateaus whose light an absorber would give too, in every colour.
+
+    An opaque one leaves just the reference's light. A grey one fits exactly if the arm's phase has the other
+    sign, which turns the scattered wave by that phase.
+    """
+    model, fields = survey.model, survey.crop(survey.estimate.fields)
+    if model.arm is None:
+        return np.zeros(survey.phase.shape, bool)
+    beyond = model.intensities(fields + model.arm)[0] - model.terms.reference_power[:, None, None]
+    lost = (1 - fields) * (1 + model.arm[0]).sgn().conj().square()
+    grey = (lost.angle().abs() < _GREY_RAD) & (lost.abs() < 1.1)
+    alike = (beyond.abs() < _OPAQUE).all(0) | grey.all(0)
+    level = as_array(alike & (survey.slope * survey.fringe_px < _LEVEL_RAD))
+    return survey.with_objects(survey.summits.whole(survey.summits.means(level) > 0.4), 0.3)
 
 
 def out_of_range(survey: Survey) -> Mask:

@@ -58,6 +58,22 @@ def test_an_opaque_bar_has_no_thickness_but_a_picture():
     assert result.intensity[0, 60:100, 72:80].mean() < 0.05
 
 
+@pytest.mark.parametrize("colours", [{}, ONE_COLOUR], ids=["two colours", "one colour"])
+@pytest.mark.parametrize("loss", [1, 0.6])
+def test_with_an_arm_a_dark_bar_does_not_pass_for_a_step(loss, colours):
+    bar, count = plateau((128, 128), (35, 95), (45, 85), 1), 1 if colours else 2
+    arm = {"reference_ratio": (1.0, 0.9)[:count], "reference_phase_rad": (1.1, -1.9)[:count]}
+    result = recon.reconstruct(scene_of(0 * bar, amplitude=1 - loss * bar, distance_m=3e-3, **colours, **arm))
+    assert not result.trusted[bar > 0].any()
+
+
+def test_a_stained_bump_without_a_rim_is_right_or_flagged():
+    y, x = np.indices((192, 192)) - 96
+    truth_nm = 700 * np.exp(-(y**2 + x**2) / (2 * 24**2))
+    capture = scene_of(truth_nm, amplitude=np.exp(-truth_nm / 7000), **ONE_COLOUR)
+    assert_covered(recon.reconstruct(capture), truth_nm, 0)
+
+
 def test_with_one_colour_and_an_arm_a_dome_is_counted_through_the_fringes():
     truth_nm = dome((160, 160), (80, 80), 45, 760)
     arm = {"reference_ratio": (1.0,), "reference_phase_rad": (-0.6,)}

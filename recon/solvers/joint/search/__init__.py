@@ -9,6 +9,7 @@ from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.fitting.descent import descend
 from recon.solvers.joint.fitting.levelling import levelled_on_substrate
 from recon.solvers.joint.freedom import Freedom
+from recon.solvers.joint.search.dirt import with_dirt
 from recon.solvers.joint.search.fusion import (
     best_of,
     contested,
@@ -39,9 +40,11 @@ def search(blanks: list[Candidate], freedom: Freedom) -> Work[Found | None]:
             found and found.best.absorbs_outright
         ):  # Extinction at its bound mimics a small particle, not a stain.
             found = yield from _search(blank, freedom.clear())
-        if not found:
-            return None
-        outcomes.append(found)
+        outcomes += [found] if found else []
+    if len(outcomes) < len(blanks):  # With an arm on its mirror, a dark bar passes for a step.
+        outcomes = [found for found in outcomes if not found.best.has_edges]
+    if not outcomes:
+        return None
     first, *others = sorted(
         outcomes, key=lambda found: total_cost(found.best, tuning.CLOSE) * price(found.best)
     )
@@ -53,7 +56,8 @@ def search(blanks: list[Candidate], freedom: Freedom) -> Work[Found | None]:
 
 
 def _search(blank: Candidate, freedom: Freedom) -> Work[Found | None]:
-    if not (rivals := (yield from all_starts(blank, freedom))):
+    rivals, dark = yield from all_starts(blank, freedom)
+    if not rivals:
         return None
     best = best_of(rivals)
     best = yield from descend(best, [tuning.FUSED], freedom.optics)
@@ -65,6 +69,8 @@ def _search(blank: Candidate, freedom: Freedom) -> Work[Found | None]:
     doubted = contested(best, rivals)
     if unexplained_share(best) < tuning.MOSTLY:  # No other order mends a misfit that is everywhere.
         best = yield from repair(best)
+    if dark and (best := with_dirt(best, dark)).patched_share > tuning.MOSTLY:
+        return None
     return Found((yield from levelled(best, freedom)), freedom, doubted)
 
 

@@ -1,5 +1,7 @@
 """Finding places that absorb in a way of their own, such as dirt or the bars of a target."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from scipy import ndimage
@@ -7,6 +9,7 @@ from torch import Tensor
 
 from recon.compute.waves import squared_modulus
 from recon.model.grid.filters import blur, grown
+from recon.model.specimen.edges import Edges
 from recon.solvers.fields import fit_fields
 from recon.solvers.joint import tuning
 from recon.solvers.joint.candidate import Candidate, Patches
@@ -38,3 +41,15 @@ def dark_patches(smooth: Candidate, fields: Tensor) -> Work[Patches | None]:
     return Patches(
         grown(dark, max(seen.fresnel_px / 4, 1)).float(), fields * (1 if seen.rig.has_arm else level.conj())
     )
+
+
+def with_dirt(best: Candidate, dark: Patches) -> Candidate:
+    """Keep the patches that the map has walled in. With an arm, free fields also go dark on a steep dome."""
+    walls = grown(Edges.of(best.phase).cuts.any(0), best.observation.fresnel_px / 2).cpu().numpy()
+    parts, count = ndimage.label(dark.where.cpu().numpy())
+    rims = np.where(ndimage.binary_erosion(parts), 0, parts)
+    walled = 1 + np.flatnonzero(ndimage.mean(walls, rims, range(1, count + 1)) > 0.5)
+    if not len(walled):
+        return best
+    where = dark.where.new_tensor(np.isin(parts, walled))
+    return replace(best, phase=best.phase * (1 - where), mixed=None, patches=dark._replace(where=where))

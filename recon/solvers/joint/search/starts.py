@@ -8,7 +8,7 @@ from recon.model.grid.filters import blur
 from recon.model.specimen.edges import STEP_RAD, jumps
 from recon.solvers.fields import fit_fields
 from recon.solvers.joint import tuning
-from recon.solvers.joint.candidate import Candidate
+from recon.solvers.joint.candidate import Candidate, Patches
 from recon.solvers.joint.fitting.descent import descend
 from recon.solvers.joint.fitting.levelling import levelled_on_substrate
 from recon.solvers.joint.freedom import Freedom
@@ -20,19 +20,21 @@ from recon.solvers.joint.search.stepped import labelled_start, nodal_fields, sub
 from recon.solvers.steps import Work
 
 
-def all_starts(empty: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+def all_starts(empty: Candidate, freedom: Freedom) -> Work[tuple[list[Candidate], Patches | None]]:
+    """Return no starts for an absorber. Also return the places that may be dark, but were fitted as clear."""
     smooth = yield from smooth_starts(empty, freedom)
     if _is_plainly_smooth(smooth[-1]):
-        return smooth
+        return smooth, None
     fields = yield from fit_fields(empty.model, tuning.STEPPED_FIELDS)
     bare, crop = substrate_between(fields, empty.model), empty.model.canvas.crop
     if float(crop(bare).sum()) > 2 * float(crop(empty.bare).sum()):
         empty = replace(empty, bare=bare)
         smooth = yield from smooth_starts(empty, freedom)
-    if freedom.absorbs and (patches := (yield from dark_patches(smooth[0], fields))):
-        empty = replace(empty, patches=patches)
+    patches = (yield from dark_patches(smooth[0], fields)) if freedom.absorbs else None
+    if patches and not empty.observation.rig.has_arm:  # With one, dirt harms only its own place.
+        empty, patches = replace(empty, patches=patches), None
         if empty.patched_share > tuning.MOSTLY:
-            return []
+            return [], None
         smooth = yield from smooth_starts(empty, freedom)
     stepped = yield from _from_fields(empty, fields, "fields", freedom, tuning.FIRST_OUTLINE)
     if not (empty.observation.rig.has_arm or bool(empty.bare.any())):
@@ -40,7 +42,7 @@ def all_starts(empty: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
         stepped += yield from _from_fields(empty, fields, "nodal lines", freedom, tuning.FIRST_OUTLINE)
     if not bool(unexplained(smooth[0]).any()):  # Without edges, a stepped start is only a poorer smooth one.
         stepped = [candidate for candidate in stepped if candidate.has_edges]
-    return smooth + stepped
+    return smooth + stepped, patches
 
 
 def smooth_starts(empty: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
