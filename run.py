@@ -15,6 +15,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -22,6 +24,7 @@ LOCK = "constraints.txt"
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")  # those for which every locked package has wheels
 TORCH_VERSION = "2.13.0"
 TORCH_BUILDS = ("cpu", "cu126", "cu130")
+WINDOWS = os.name == "nt"
 
 QT_PACKAGES = """
     fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libglib2.0-0 libx11-xcb1 libxcb-cursor0
@@ -36,7 +39,8 @@ CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-im
 
 
 def program(environment, name):
-    return str(environment / ("Scripts" if os.name == "nt" else "bin") / name)
+    """With its ending, since Python 3.11's `shutil.which` adds none to a full path."""
+    return str(environment / "Scripts" / f"{name}.exe" if WINDOWS else environment / "bin" / name)
 
 
 def succeeds(*command):
@@ -83,7 +87,7 @@ def install_system_packages(extra):
 
 
 def torch_build():
-    """CUDA 13 needs driver 580 and a Turing card; CUDA 12 needs driver 525 and runs from Maxwell on."""
+    """CUDA 13 needs driver 580 and a Turing card; CUDA 12 needs driver 525, and Maxwell to Hopper."""
     chosen = os.environ.get("DUOHOLO_TORCH")
     if chosen:
         if chosen not in TORCH_BUILDS:
@@ -97,7 +101,22 @@ def torch_build():
         return "cpu"
     if driver >= 580 and capability >= 7.5:
         return "cu130"
+    if capability >= 10:
+        print("The CPU will do the work: this card needs driver 580 or later. Update it, and set up afresh.")
+        return "cpu"
     return "cu126" if driver >= 525 and capability >= 5.0 else "cpu"
+
+
+def fold_licences(wheel):
+    """Put a wheel's nested licence files into one, since PyTorch's pass Windows' 260 characters a path."""
+    with zipfile.ZipFile(wheel, "a") as archive:
+        entries = archive.infolist()
+        nested = [one for one in entries if ".dist-info/licenses/third_party/" in one.filename]
+        if nested:
+            text = b"\n\n".join(one.filename.encode() + b"\n\n" + archive.read(one) for one in nested)
+            for one in nested:  # only from the archive's index, which spares packing gigabytes again
+                entries.remove(one)
+            archive.writestr(nested[0].filename.split("/")[0] + "/licenses/THIRD_PARTY.txt", text)
 
 
 def install_torch(pip):
@@ -107,15 +126,20 @@ def install_torch(pip):
         return
     build = torch_build()
     print(f"Installing PyTorch {TORCH_VERSION} ({build})", flush=True)
-    command = [*pip, f"torch=={TORCH_VERSION}+{build}"]
-    if not succeeds(*command):  # pip's own sources have it only where a mirror or wheel folder is set up
-        subprocess.run([*command, "--index-url", f"https://download.pytorch.org/whl/{build}"], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        download = [*pip[: pip.index("install")], "download", "--no-deps", "--dest", folder]
+        command = [*(download if WINDOWS else pip), f"torch=={TORCH_VERSION}+{build}"]
+        if not succeeds(*command):  # pip's own sources have it only where a mirror or wheel folder is set up
+            subprocess.run([*command, "--index-url", f"https://download.pytorch.org/whl/{build}"], check=True)
+        for wheel in Path(folder).glob("*.whl"):
+            fold_licences(wheel)
+            subprocess.run([*pip, str(wheel)], check=True)
 
 
 def switch_to_gpu():
     """Give this very Python the CUDA build. The Windows installer calls it."""
     if torch_build() == "cpu":
-        sys.exit("No NVIDIA graphics card with driver 525 or later was found.")
+        sys.exit("No NVIDIA graphics card with a driver that is new enough was found.")
     install_torch([sys.executable, "-I", "-m", "pip", "install", "--no-warn-script-location"])
 
 

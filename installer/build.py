@@ -6,8 +6,11 @@ import platform
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
+from installer import notices, qt_parts
+from installer.windows.imports import missing_imports
 from recon.version import __version__
 from run import LOCK, ROOT, locked, require_python
 
@@ -33,6 +36,10 @@ def build_linux() -> Path:
     call(sys.executable, "-m", "PyInstaller", "--noconfirm", HERE / "linux" / "duoholo.spec")
     for file in (ICON, ROOT / "LICENSE", HERE / "linux" / "duoholo.desktop", HERE / "linux" / "install.sh"):
         shutil.copy(file, DIST / "duoholo")
+    inside = DIST / "duoholo" / "_internal"
+    packages = notices.of_packages(metadata.distributions(path=[str(inside)]))
+    libraries = notices.of_system_libraries(path.name for path in inside.glob("*.so*"))
+    notices.write_notices(DIST / "duoholo", [*packages, *libraries])
     build = "cuda" if torch.version.cuda else "cpu"
     name = f"duoholo-{__version__}-linux-{platform.machine()}-{build}"
     return Path(shutil.make_archive(str(DIST / name), "gztar", DIST, "duoholo"))
@@ -46,6 +53,28 @@ def write_windows_icon(path: Path) -> None:
     reader.setScaledSize(reader.size() * 256 / reader.size().width())
     reader.read().save(str(path.with_suffix(".png")))
     Image.open(path.with_suffix(".png")).save(path)
+
+
+def install_for_windows(folder: Path, version: str, *requirements: str | Path) -> None:
+    """uv, unlike pip, resolves for another system. On Windows, PyPI's PyTorch is the CPU build."""
+    system = "--python-platform", "x86_64-pc-windows-msvc", "--python-version", version
+    options = "--target", folder, "--constraints", LOCK
+    call(sys.executable, "-m", "uv", "pip", "install", *system, *options, *requirements)
+
+
+def finish_runtime(runtime: Path, cpp_runtime: Path) -> None:
+    """Add Microsoft's C++ runtime, write the notices beside the folder, prune it, and check its imports."""
+    packages = runtime / "Lib" / "site-packages"
+    for library in cpp_runtime.rglob("*140*.dll"):
+        shutil.copy(library, runtime)
+    shipped = metadata.distributions(path=[str(packages), str(cpp_runtime)])
+    notices.write_notices(runtime.parent, notices.of_packages(shipped))
+    qt_parts.prune(packages)
+    shutil.rmtree(packages / "bin", ignore_errors=True)  # these launchers point at this machine's Python
+    for folder in (*packages.glob("torch/include"), *packages.glob("torch-*.dist-info/licenses/third_party")):
+        shutil.rmtree(folder)  # its paths are too long for Windows
+    if missing := missing_imports(runtime):
+        sys.exit("\n".join(f"{name} is missing; {path} imports it." for name, path in missing.items()))
 
 
 def build_windows(python: Path) -> Path:
@@ -67,28 +96,15 @@ def build_windows(python: Path) -> Path:
     shutil.copytree(python, runtime, ignore=shutil.ignore_patterns(*unused))
     call(sys.executable, "-m", "pip", "wheel", *locked(), "--no-deps", "--wheel-dir", payload, ROOT)
     (wheel,) = payload.glob("*.whl")
-    packages = runtime / "Lib" / "site-packages"
-    target = (
-        "--target",
-        packages,
-        "--python-platform",
-        "x86_64-pc-windows-msvc",
-        "--python-version",
-        version,
-    )
-    # uv, unlike pip, resolves for another system. On Windows the plain release of PyTorch is the CPU build.
-    call(sys.executable, "-m", "uv", "pip", "install", *target, "--constraints", LOCK, wheel, "pip")
-    shutil.rmtree(packages / "bin", ignore_errors=True)  # these launchers point at this machine's Python
-    shutil.rmtree(packages / "torch" / "include", ignore_errors=True)  # its paths are too long for Windows
-    for library in (packages / "shiboken6").glob("*140*.dll"):  # the C++ runtime, which PyTorch expects
-        if not (runtime / library.name).exists():
-            shutil.copy(library, runtime)
-    for file in (ROOT / "run.py", ROOT / "LICENSE", HERE / "start.py"):
+    install_for_windows(runtime / "Lib" / "site-packages", version, wheel, "distlib", "pip")
+    install_for_windows(payload / "cpp", version, "msvc-runtime")
+    finish_runtime(runtime, payload / "cpp")
+    for file in (ROOT / "run.py", ROOT / "LICENSE", HERE / "start.py", HERE / "windows/make_command.py"):
         shutil.copy(file, payload)
     write_windows_icon(payload / "duoholo.ico")
     DIST.mkdir(exist_ok=True)
     setup = DIST / f"DuoHolo-{__version__}-setup.exe"
-    values = {"VERSION": __version__, "PAYLOAD": payload, "WHEEL": wheel.name, "OUT": setup}
+    values = {"VERSION": __version__, "PAYLOAD": payload, "OUT": setup}
     call(
         makensis,
         "-V2",

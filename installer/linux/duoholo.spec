@@ -1,5 +1,6 @@
 """PyInstaller's recipe. Commands, solvers and vendors' libraries are imported by name, so they are listed."""
 
+import sys
 from pathlib import Path
 
 from PyInstaller.utils.hooks import (
@@ -10,6 +11,9 @@ from PyInstaller.utils.hooks import (
 )
 
 root = Path(SPECPATH).parents[1]
+sys.path.insert(0, str(root))
+from installer.qt_parts import is_shipped
+
 own = [
     ".".join(file.relative_to(root).with_suffix("").parts).removesuffix(".__init__")
     for package in ("app", "drivers", "recon", "resources")
@@ -42,7 +46,8 @@ analysis = Analysis(
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
     module_collection_mode={"diffusers": "py"},  # it lists its own files to import them lazily
-    excludes=["dask", "distributed", "hypothesis", "mypy", "numba", "pandas", "pytest", "tkinter"],
+    excludes=["dask", "distributed", "hypothesis", "mypy", "numba", "pandas", "pytest", "readline", "tkinter"],
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="duoholo", upx=False)
-COLLECT(program, analysis.binaries, analysis.datas, name="duoholo", upx=False)
+files = [entry for entry in (*analysis.binaries, *analysis.datas) if is_shipped(Path(entry[0]))]
+COLLECT(program, files, name="duoholo", upx=False)

@@ -1,5 +1,5 @@
 ; Installs for the current user, so it needs no administrator. installer/build.py defines
-; VERSION, PAYLOAD, WHEEL and OUT. Silent use: setup.exe /S [/CUDA | /CPU] [/D=folder]
+; VERSION, PAYLOAD and OUT. Silent use: setup.exe /S [/CUDA | /CPU] [/D=folder]
 !if /FileExists "${NSISDIR}\Stubs\zlib-amd64-unicode"
     Target amd64-unicode
 !else
@@ -67,16 +67,16 @@ Section "DuoHolo, computing on the CPU" App
     WriteUninstaller "$INSTDIR\Uninstall DuoHolo.exe"
     File /r "${PAYLOAD}\runtime"
     SetOutPath "$INSTDIR\duoholo-tools"
-    File "${PAYLOAD}\start.py" "${PAYLOAD}\run.py" "${PAYLOAD}\LICENSE" "${PAYLOAD}\${WHEEL}"
+    File "${PAYLOAD}\start.py" "${PAYLOAD}\run.py" "${PAYLOAD}\make_command.py"
+    File "${PAYLOAD}\LICENSE" "${PAYLOAD}\THIRD-PARTY-NOTICES.txt"
 
-    ; pip writes this folder's path into duoholo.exe.
-    nsExec::ExecToLog '${PYTHON} -m pip install --no-index --no-deps --force-reinstall --no-warn-script-location ${WHEEL}'
+    ; duoholo.exe holds this folder's path.
+    nsExec::ExecToLog '${PYTHON} "$INSTDIR\duoholo-tools\make_command.py" "$INSTDIR"'
     Pop $0
     ${If} $0 != 0
         MessageBox MB_ICONSTOP "DuoHolo's Python did not start; the details say why." /SD IDOK
         Abort
     ${EndIf}
-    CopyFiles /SILENT "$INSTDIR\runtime\Scripts\duoholo.exe" "$INSTDIR"
 
     SetOutPath "$DOCUMENTS"
     CreateShortcut "$SMPROGRAMS\DuoHolo.lnk" "$INSTDIR\runtime\pythonw.exe" \

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,12 +20,46 @@ import run
         ("535.183.01, 8.6\n", "cu126"),
         ("580.65.06, 7.0\n580.65.06, 7.0\n", "cu126"),
         ("580.65.06, 9.0\n", "cu130"),
+        ("576.88, 12.0\n", "cpu"),
+        ("581.15, 12.0\n", "cu130"),
     ],
 )
 def test_the_torch_build_suits_the_card_and_its_driver(cards, build, monkeypatch):
     monkeypatch.delenv("DUOHOLO_TORCH", raising=False)
     monkeypatch.setattr(run, "output", lambda *command: cards)
     assert run.torch_build() == build
+
+
+def test_on_windows_the_environments_python_is_found_by_its_full_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "WINDOWS", True)
+    (tmp_path / "Scripts").mkdir()
+    (tmp_path / "Scripts" / "python.exe").touch(0o755)
+    monkeypatch.setattr(run, "output", lambda *command: "3.11")
+    monkeypatch.setattr(run.subprocess, "run", lambda command, **_: pytest.fail("it was cleared"))
+    assert Path(run.bare_environment(tmp_path)[0]).name == "python.exe"
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its PyTorch has no builds")
+def test_on_windows_torch_is_installed_without_long_paths(tmp_path, monkeypatch):
+    version = f"{run.TORCH_VERSION}+cpu"
+    with zipfile.ZipFile(tmp_path / f"torch-{version}-py3-none-any.whl", "w") as wheel:
+        for name, text in {
+            "METADATA": f"Metadata-Version: 2.1\nName: torch\nVersion: {version}\n",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+            "RECORD": "",
+            f"licenses/third_party/{'deep/' * 20}LICENSE": "Leave granted.",
+        }.items():
+            wheel.writestr(f"torch-{version}.dist-info/{name}", text)
+    monkeypatch.setattr(run, "WINDOWS", True)
+    for name, value in {
+        "DUOHOLO_TORCH": "cpu",
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": tmp_path.as_uri(),
+    }.items():
+        monkeypatch.setenv(name, value)
+    run.install_torch([sys.executable, "-m", "pip", "install", "--target", str(tmp_path / "site")])
+    (licence,) = (tmp_path / "site").glob("*/licenses/**/*")
+    assert licence.read_text().endswith("LICENSE\n\nLeave granted.")
 
 
 def test_a_package_counts_if_it_is_installed_or_provided(monkeypatch):
