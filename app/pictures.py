@@ -1,7 +1,7 @@
 """Pictures of a hologram and of a result, in the units that the operator reads."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.colours import Planes, laser_planes
 from drivers.setup import laser_name
 from recon.capture import Capture, Pixels, is_rgb
+from recon.compute.default_device import default_device
 from recon.result import Map, Result
 from recon.rig import Rig
 from recon.settings import Region
@@ -96,13 +97,15 @@ class Refocuser:
     def __init__(self, capture: Capture, region: Region | None) -> None:
         from recon.preview import Preview
 
-        self._preview = Preview(capture, region)
+        self._preview_on = lru_cache(maxsize=1)(partial(Preview, capture, region))
+        self._preview_on(device=default_device())
         self._rig, self._origin = capture.rig, (region.x, region.y) if region else (0, 0)
 
     def pictures(self, pixels: Pixels, distance_m: float, *names: str) -> list[Picture]:
         """Return the `intensity`, the `phase` or both at the longest wavelength, with their twin image."""
         longest = int(np.argmax(self._rig.wavelengths_m))
-        [field] = self._preview.field(pixels, distance_m, slice(longest, longest + 1))
+        preview = self._preview_on(device=default_device())
+        [field] = preview.field(pixels, distance_m, slice(longest, longest + 1))
         picture = partial(Picture, pitch_m=self._rig.sample_pitch_m, origin=self._origin)
         return [
             picture("Phase preview", np.angle(field), "rad", colours="viridis")

@@ -1,19 +1,22 @@
 """Running a method on a capture. The window, the command line and notebooks share this loop."""
 
 import importlib
+import logging
 import math
+import re
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 
 import torch
 
 from recon.capture import Capture
-from recon.compute.device import pick_device
+from recon.compute.default_device import default_device
+from recon.compute.device import gpu_problem, on_the_card_only, pick_device
 from recon.compute.exhaustion import is_out_of_memory
+from recon.compute.replay import recordings
 from recon.diagnosis import confirmed_slip
 from recon.files.shared_calibration import lost_note
 from recon.maps import estimate_from, result_from
@@ -28,7 +31,8 @@ from recon.trust import UNFINISHED, judge
 Solver = Callable[[Observation, Settings, Estimate | None], Steps]
 _PICTURE_EVERY_S = 0.3
 _PICTURE_SHARE = 0.04  # of the time, at most, goes into pictures of the work so far
-_ON_THE_CPU = "The GPU ran out of memory, so the CPU took over."
+_CUDA_ERROR = re.compile("CUDA|cuFFT|cuDNN|cusolver")
+_log = logging.getLogger(__name__)
 
 
 def _solver(method: str) -> Solver:
@@ -53,20 +57,41 @@ def solve(
     Without `pictures`, only the last report has a result and a misfit, which saves a little time.
     """
     settings = settings or Settings()
-    device, remark = pick_device(settings.device), ""
-    run = partial(_solve_on, capture, settings, start, should_finish, pictures)
-    if device.type == "cuda":
+    device = pick_device(settings.device)
+    unused = "" if settings.device or default_device() else gpu_problem()
+
+    def run(device: torch.device, remark: str) -> Iterator[Progress]:
+        with ExitStack() as stack:
+            if device.type == "cuda":
+                stack.enter_context(on_the_card_only(device))
+                stack.enter_context(recordings())
+            else:
+                check_memory(capture, settings)
+            reports = _solve_on(device, capture, settings, start, should_finish, pictures)
+            yield from _remarked(reports, lost_note(capture), remark)
+
+    with _lack_of_memory_named(capture, settings):
         try:
-            yield from _remarked(run(device), lost_note(capture))
+            yield from run(device, unused)
             return
         except RuntimeError as error:  # Leaving the handler lets go of the tensors that the traceback holds.
-            if not is_out_of_memory(error):
+            if not (remark := _why_on_the_cpu(error)):
                 raise
-            remark = _ON_THE_CPU
-        torch.cuda.empty_cache()
-    with _within_memory(capture, settings):
-        for progress in _remarked(run(torch.device("cpu")), lost_note(capture), remark):
-            yield replace(progress, stage=f"{progress.stage}. {remark}") if remark else progress
+            _log.info("The solve on the GPU failed: %s", str(error))
+        with suppress(RuntimeError):
+            torch.cuda.empty_cache()
+        for progress in run(torch.device("cpu"), remark):
+            yield replace(progress, stage=f"{progress.stage}. {remark}")
+
+
+def _why_on_the_cpu(error: RuntimeError) -> str:
+    """Nothing for an error that is not the GPU's. cuFFT may call a lack of memory an internal error."""
+    if not (
+        isinstance(error, torch.OutOfMemoryError | torch.AcceleratorError) or _CUDA_ERROR.match(str(error))
+    ):
+        return ""
+    what = "ran out of memory" if is_out_of_memory(error) else "reported an error"
+    return f"The GPU {what}, so the CPU took over."
 
 
 def _remarked(reports: Iterator[Progress], *remarks: str) -> Iterator[Progress]:
@@ -79,8 +104,7 @@ def _remarked(reports: Iterator[Progress], *remarks: str) -> Iterator[Progress]:
 
 
 @contextmanager
-def _within_memory(capture: Capture, settings: Settings) -> Iterator[None]:
-    check_memory(capture, settings)
+def _lack_of_memory_named(capture: Capture, settings: Settings) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -91,12 +115,12 @@ def _within_memory(capture: Capture, settings: Settings) -> Iterator[None]:
 
 
 def _solve_on(
+    device: torch.device,
     capture: Capture,
     settings: Settings,
     start: Result | None,
     should_finish: Callable[[], bool] | None,
     pictures: bool,
-    device: torch.device,
 ) -> Iterator[Progress]:
     began = time.perf_counter()
     yield (report := Progress(0, "Preparing", math.nan, None, None))
@@ -136,5 +160,6 @@ def estimate_seconds(capture: Capture, settings: Settings) -> float:
     module = importlib.import_module(_solver(settings.method).__module__)
     shape = len(capture.frames), len(capture.rig.wavelengths_m), context.height, context.width
     device = pick_device(settings.device)
-    with _within_memory(capture, settings) if device.type == "cpu" else nullcontext():
-        return float(module.expected_seconds(shape, settings, device))
+    if device.type == "cpu":
+        check_memory(capture, settings)
+    return float(module.expected_seconds(shape, settings, device))

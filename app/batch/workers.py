@@ -26,19 +26,27 @@ class Workers:
 
 
 def solve_one(capture: Capture, settings: Settings) -> Result:
+    from app.gpu_check import prepare_device
     from recon.methods import reconstruct
 
+    prepare_device(settings.device)
     return reconstruct(capture, settings)
 
 
 def local_devices(choice: str | None) -> list[str]:
-    """Every GPU, unless devices are named, as in "cuda:0,cuda:2"."""
+    """Every GPU that works, unless devices are named, as in "cuda:0,cuda:2"."""
     import torch
 
-    from recon.compute.device import pick_device
+    from app.gpu_check import prepare_device
+    from recon.compute.device import gpu_problem, pick_device
 
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if gpus and choice in (None, "cuda"):
+    def works(index: int) -> bool:
+        if not gpu_problem(index):
+            prepare_device(f"cuda:{index}")
+        return not gpu_problem(index)
+
+    indices = range(torch.cuda.device_count()) if choice in (None, "cuda") else ()
+    if gpus := [f"cuda:{index}" for index in indices if works(index)]:
         return gpus
     return [str(pick_device(name.strip())) for name in (choice or "cpu").split(",")]
 

@@ -54,8 +54,10 @@ class ContinuousSolver:
             self._submit()
 
     def _solve_newest(self, should_finish: Callable[[], bool]) -> Generator[Progress, None, None]:
+        from app.gpu_check import prepare_device
         from recon.methods import solve
 
+        prepare_device(self._settings.device)
         earlier, start = self._last or (None, None)
         number = earlier.frames[0].number if earlier else None
         capture = None if self._stopped else self._next_capture(number)

@@ -58,8 +58,10 @@ class Reconstruction:
         return len(paths) * estimate_seconds(self._read(paths[0]), self.settings)
 
     def steps(self, should_finish: Callable[[], bool]) -> Generator[Progress, None, None]:
+        from app.gpu_check import prepare_device
         from recon.methods import solve
 
+        prepare_device(self.settings.device)
         paths = self._unsolved()
         result: Result | None = None
         started_s = time.monotonic()

@@ -2,6 +2,8 @@
 
 import re
 
+from recon.errors import DuoHoloError
+
 _WORDS = re.compile(
     "|".join(
         (
@@ -17,5 +19,7 @@ _WORDS = re.compile(
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, DuoHoloError):  # It may quote any words, and says what is wrong itself.
+        return False
     named = isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError"
     return named or bool(_WORDS.search(str(error)))

@@ -96,6 +96,7 @@ def test_a_stopped_time_lapse_goes_on_where_it_was(lapse):
 
 def test_every_gpu_is_listed(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 3)
+    monkeypatch.setattr("app.gpu_check.prepare_device", lambda name: None)
     assert local_devices(None) == local_devices("cuda") == ["cuda:0", "cuda:1", "cuda:2"]
     assert local_devices("cuda:0,cuda:2") == ["cuda:0", "cuda:2"]
 

@@ -6,12 +6,15 @@ allows no transfer; a replay repeats the recorded kernels on the same memory, wh
 
 import contextlib
 import weakref
+from types import SimpleNamespace
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
+
+from recon.compute import replay
 
 GPU = torch.device("cuda", 0)
 _MAY_MIX = {"__getitem__", "copy_", "to", "__set__", "_has_compatible_shallow_copy_type"}
@@ -31,6 +34,7 @@ class MockGpu(TorchFunctionMode):
         super().__init__()
         self._memory = weakref.WeakSet()
         self.recording, self.can_record, self.replays = False, True, 0
+        self.failure, self.fraction, self.graphs = None, 1.0, []
 
     def holds(self, tensor):
         return tensor.untyped_storage() in self._memory
@@ -53,6 +57,8 @@ class MockGpu(TorchFunctionMode):
         named = [leaf for leaf in tree_leaves((args, kwargs)) if _is_device(leaf)]
         wanted = torch.device(named[0]).type == "cuda" if named else there and name != "cpu"
         args, kwargs = tree_map(lambda leaf: "cpu" if _is_device(leaf) else leaf, (args, kwargs))
+        if wanted and self.failure:
+            raise self.failure
         made = func(*args, **kwargs)
         if name in ("to", "cpu") and wanted != self.holds(made):
             made = made.clone()
@@ -62,10 +68,26 @@ class MockGpu(TorchFunctionMode):
 
     def install(self, monkeypatch):
         monkeypatch.setattr(torch, "Generator", _Generator)
+        for name, fresh in {
+            "recon.compute.replay._recorders": replay._Recorders(),
+            "recon.compute.replay.without_graphs": set(),
+            "recon.compute.device._problems": {},
+            "recon.compute.default_device._name": None,
+            "app.gpu_check._ready": set(),
+        }.items():
+            monkeypatch.setattr(name, fresh)
         for name, stand_in in {
             "is_available": lambda: True,
             "device_count": lambda: 1,
             "get_device_capability": lambda device: (7, 5),
+            "current_device": lambda: 0,
+            "get_device_name": lambda device=None: "Mock",
+            "get_device_properties": lambda device: SimpleNamespace(name="Mock", total_memory=4 * 2**30),
+            "mem_get_info": lambda device: (3 * 2**30, 4 * 2**30),
+            "memory_allocated": lambda device: 0,
+            "memory_reserved": lambda device: 0,
+            "get_per_process_memory_fraction": lambda device: self.fraction,
+            "set_per_process_memory_fraction": lambda fraction, device: setattr(self, "fraction", fraction),
             "synchronize": lambda device=None: None,
             "device": contextlib.nullcontext,
             "stream": contextlib.nullcontext,
@@ -107,6 +129,11 @@ class _Graph(TorchDispatchMode):
     def __init__(self, gpu):
         super().__init__()
         self._gpu, self._kernels, self._pool, self._before = gpu, [], set(), {}
+        gpu.graphs.append(self)
+
+    def reset(self):
+        self._kernels = self._pool = None
+        self._gpu.graphs.remove(self)
 
     def pool(self):
         return 0, 0
@@ -144,6 +171,8 @@ class _Graph(TorchDispatchMode):
                 memory.copy_(content)
 
     def replay(self):
+        if self._kernels is None:
+            raise BrokenRule("a graph was replayed after its reset")
         self._gpu.replays += 1
         with torch._C.DisableTorchFunction(), _disable_current_modes():
             for func, given, outputs in self._kernels:

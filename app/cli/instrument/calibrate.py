@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from app.cli import arguments
+from recon.compute.default_device import set_default_device
 from recon.errors import DuoHoloError, InputError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def register(commands: "arguments.Commands") -> None:
         help="the profile to calibrate; on the instrument, by default the last one",
     )
     add("--direction", choices=SIGNS, help="how the stage counts as the distance grows; default: measured")
+    arguments.add_device(add)
     add("--json", action="store_true", help="print the findings as JSON")
     add = parser.add_argument_group("on the instrument").add_argument
     add("--step", choices=STEP_NAMES, action="append", help="do only this step; may be repeated")
@@ -45,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
     for name in _LIVE if args.scan else _RECORDED:
         if getattr(args, name) is not None:
             raise InputError(f"--{name} {'cannot be used with' if args.scan else 'needs'} --scan.")
+    set_default_device(args.device)
     lines, answer = _on_recorded_scan(args) if args.scan else _on_instrument(args)
     print(json.dumps(answer) if args.json else "\n".join(lines))
 

@@ -17,6 +17,7 @@ def register(commands: "arguments.Commands") -> None:
     add("--profile", metavar="NAME", help="default: the last one used")
     add("--move", action="store_true", help="also move the stage 0.5 mm and back")
     add("--switch-lasers", action="store_true", help="also check the colours, a laser at a time; all end off")
+    add("--gpu", action="store_true", help="also solve a small sample on each GPU, and compare with the CPU")
     add("--json", action="store_true", help="print the findings as JSON")
     parser.set_defaults(run=run)
 
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     from app.instrument.doctor.finding import Finding, Verdict
     from app.instrument.doctor.software import check_software
 
-    findings = []
+    findings: list[Finding] = []
 
     def report(finding: Finding) -> None:
         findings.append(finding)
@@ -36,6 +37,11 @@ def run(args: argparse.Namespace) -> int:
 
     for finding in check_software():
         report(finding)
+    if args.gpu and not any(one.subject == "GPU" and one.verdict is Verdict.FAILED for one in findings):
+        from app.instrument.doctor.gpu import check_gpus
+
+        for finding in check_gpus():
+            report(finding)
     try:
         profile = arguments.profile_from(args)
     except DuoHoloError as error:

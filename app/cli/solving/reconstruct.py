@@ -39,8 +39,10 @@ def register(commands: "arguments.Commands") -> None:
 def _solve(capture: "Capture", settings: "Settings") -> "Result":
     from tqdm import tqdm
 
+    from app.gpu_check import prepare_device
     from recon.methods import estimate_seconds, solve
 
+    prepare_device(settings.device)
     if (seconds := estimate_seconds(capture, settings)) >= LONG_RUN_S:
         about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         arguments.tell(f"This will take about {about} on this machine; Ctrl+C cancels.")

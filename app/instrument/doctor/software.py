@@ -53,10 +53,10 @@ def _gpu() -> Finding:
     if not torch.cuda.is_available():
         why = "finds no GPU" if torch.version.cuda else "is built without CUDA"
         return Finding("GPU", Verdict.NOTE, f"torch {torch.__version__} {why}; the CPU does the work.")
-    try:
-        torch.fft.fft2(torch.ones(8, 8, device="cuda")).cpu()
-    except RuntimeError as error:
-        return Finding("GPU", Verdict.FAILED, f"torch {torch.__version__} cannot compute on it: {error}")
+    from recon.compute.device import gpu_problem
+
+    if problem := gpu_problem():
+        return Finding("GPU", Verdict.FAILED, problem)
     card = torch.cuda.get_device_properties(0)
     return Finding(
         "GPU", Verdict.OK, f"{card.name}, {card.total_memory / 1e9:.0f} GB, torch {torch.__version__}"

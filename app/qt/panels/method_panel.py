@@ -16,6 +16,7 @@ from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.units import format_duration, format_length
 from app.work.jobs import JobQueue
 from app.work.solving import estimate_seconds
+from recon.compute.default_device import set_default_device
 from recon.files.other_optics import with_optics
 from recon.settings import MOST_REPEATS, Settings
 
@@ -63,12 +64,17 @@ class MethodPanel(QWidget):
             field.edited.connect(self.changed)
         preferences.keep("device", self.device)
         preferences.keep("prior", self.prior)
+        self.device.currentIndexChanged.connect(self._choose_device)
+        self._choose_device()
         self.device.currentIndexChanged.connect(self.changed)
         self.prior.editingFinished.connect(self.changed)
         for signal in (self.changed, selection.changed, selection.choices_changed):
             signal.connect(self._refresh)
         self._pause.timeout.connect(self._ask_for_estimate)
         self._refresh()
+
+    def _choose_device(self) -> None:
+        set_default_device(self.device.value() or None)
 
     def _lay_out(self) -> None:
         method, self._chosen = Section("Method"), Section("This capture")

@@ -6,7 +6,9 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from app.pictures import Refocuser
+from app.qt.panels.method_panel import MethodPanel
 from recon import methods
+from recon.compute.default_device import default_device
 from recon.errors import InputError
 from recon.files.capture_file import add_result, read_contents, read_result
 from recon.files.other_optics import with_optics
@@ -213,3 +215,11 @@ def test_closing_during_a_reconstruction_asks_first(qtbot, open_window, slow_sol
     assert window.isVisible()
     assert "reconstruction" in answer_yes(qtbot)
     assert not window.isVisible()
+
+
+def test_the_choice_of_the_cpu_holds_for_all_of_the_windows_work(open_window):
+    device = open_window().findChild(MethodPanel).device
+    device.set_value("cpu")
+    assert default_device() == "cpu"
+    device.set_value("")
+    assert default_device() is None
