@@ -35,6 +35,7 @@ EXTRA_PACKAGES = {
     "test": "gcc gwyddion libc6-dev libgl1-mesa-dri libglx-mesa0 xauth xdotool xvfb",
     "installer": "binutils",
 }
+SIDE_BY_SIDE = ("--numprocesses=2", "--dist=loadfile")
 CHECKS = (("ruff", "check"), ("ruff", "format", "--check"), ("mypy",), ("lint-imports",))
 
 
@@ -196,7 +197,7 @@ def write_lock(environment, uv_words):
 def run_tests(environment, pytest_words):
     """Run every check, also after one has failed, so that a single run shows all that is wrong."""
     failed = []
-    for name, *words in (*CHECKS, ("pytest", *pytest_words)):
+    for name, *words in (*CHECKS, ("pytest", *(pytest_words or SIDE_BY_SIDE))):
         title = " ".join([name, *words])
         print(f"== {title}", flush=True)
         if subprocess.call([program(environment, name), *words], cwd=ROOT):

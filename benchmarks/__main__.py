@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 
 from benchmarks.matrix import table
+from recon.compute.process import tune_process
 
 FOLDER = Path(__file__).parent
 MODULES = [module.name for module in pkgutil.iter_modules([str(FOLDER)])]
@@ -32,5 +33,6 @@ elif (
     sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", topic]) for topic in args.topics))
 else:
     (topic,) = args.topics
+    tune_process()
     for what, size, value, unit in importlib.import_module(f"benchmarks.{topic}").rows():
         print(f"{topic:12}{what:86}{size:11}{value:10.4g} {unit}", flush=True)

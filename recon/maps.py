@@ -95,6 +95,9 @@ def result_from(
     }
     if "dispersion" in estimate.fitted and len(seen.wavenumbers) == 2:
         details["dispersion"] = 1 + float(parameters["dispersion"])
+    if len(distances_m) > 1:
+        tilts = model.terms.pupil_rad[:, int(seen.wavenumbers.argmin()), [1, 0], [0, 1]]
+        details["shifts_px"] = (tilts / -math.tau).tolist()
     if rig.has_arm:
         details[_REFERENCE] = model.terms.reference_rad[0].tolist()
     return Result(

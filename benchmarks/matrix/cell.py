@@ -9,6 +9,8 @@ import time
 from importlib import import_module
 from pathlib import Path
 
+from recon.compute.process import tune_process
+
 PATHS = {"python": "through_python", "command": "through_commands", "window": "through_window"}
 
 
@@ -50,6 +52,7 @@ def _peak_bytes():
 
 
 if __name__ == "__main__":
+    tune_process()
     path, *question = json.loads(sys.argv[1])
     print(json.dumps([path_module(path).seconds(*question), _peak_bytes()]))
     if path != "command":

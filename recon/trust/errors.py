@@ -13,10 +13,8 @@ from recon.trust.soft_modes import soft_modes
 from recon.trust.survey import Survey
 
 # Relative standard uncertainties of the whole map. The first two are for a camera that nobody has measured.
-_RESPONSE = (
-    0.007  # non-linearity and blur, as they change the height of a step or the count of an arm's fringes
-)
-_CONTRAST = 0.012  # the same for smooth relief without an arm, which is in proportion to the contrast
+_RESPONSE = 0.007  # Non-linearity and blur change the count of an arm's fringes by this much,
+_CONTRAST = 0.014  # and without an arm, where the contrast is the measure, by this much more.
 _NO_DARK, _NO_CROSSTALK = 0.025, 0.03
 # The local error, per radian of each. They were set on simulated microscopes; see docs/accuracy.md.
 _UNFITTED = 2.5
@@ -74,7 +72,7 @@ def _scale_errors(survey: Survey) -> tuple[float, Tensor | None]:
     scale = math.hypot(WAVELENGTH_WIDTH, _RESPONSE, unknown * (0.3 if rig.has_arm else 1))
     if rig.has_arm:
         return scale, None
-    share = math.hypot(parts["defocus"].width / abs(seen.distances_m[0]), _CONTRAST)
+    scale, share = math.hypot(scale, _CONTRAST), parts["defocus"].width / abs(seen.distances_m[0])
     smooth = survey.crop(unbent(curvature(survey.estimate.phase, survey.linked)))
     smooth -= (smooth * (survey.substrate + 1e-4)).sum() / (survey.substrate + 1e-4).sum()
     if float((smooth - survey.phase).square().mean()) < 0.1 * float(survey.phase.square().mean()):

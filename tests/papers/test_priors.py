@@ -37,7 +37,7 @@ def test_offline_it_says_what_to_fetch_and_where_to_put_it(empty_cache):
 def test_the_download_shows_its_progress(empty_cache, tmp_path, monkeypatch):
     folder, shown = save_prior(tmp_path / "fetched"), threading.Event()
 
-    def fetch(repository, name, tqdm_class):
+    def fetch(repository, name, revision, tqdm_class):
         if name == WEIGHTS:
             with tqdm_class(total=143e6, unit="B") as bar:
                 bar.update(40e6)

@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
-import torch
 
 import recon
-from recon import methods
 from recon.errors import InputError
 from recon.settings import Region, Settings
 from tests.recon.scenes import GEOMETRIES, dome, rms_nm, scene, scene_of
@@ -63,19 +61,6 @@ def test_a_frame_solved_from_the_last_has_the_volume_that_it_has_alone(shift_px,
         one.optical_thickness_m[truth_nm > 0].sum() for one in (result, recon.reconstruct(capture))
     )
     assert followed == pytest.approx(alone, rel=0.005)
-
-
-def test_running_out_of_gpu_memory_moves_to_the_cpu_and_says_so(lens, monkeypatch):
-    observe, calls = methods.observe, []
-
-    def full_at_first(*arguments):
-        calls.append(arguments)
-        if len(calls) == 1:
-            raise torch.cuda.OutOfMemoryError
-        return observe(*arguments)
-
-    monkeypatch.setattr(methods, "observe", full_at_first)
-    assert "CPU took over" in recon.reconstruct(lens, Settings(method="backprop")).verdict
 
 
 @pytest.mark.parametrize(

@@ -54,11 +54,10 @@ def test_a_slip_is_named(sample, slip, cause):
     assert not result.trust_of("intensity").any()
 
 
-def test_a_distance_a_fifth_too_short_is_found():
-    result = reconstruct(stating(scene("step", shape=(192, 192), distance_m=3e-3)[0], 2.4e-3))
-    assert float(result.verdict.split("distance seems to be near ")[1].split()[0]) == pytest.approx(
-        3, rel=0.03
-    )
+def test_a_distance_threefold_too_long_is_found():
+    result = reconstruct(stating(scene("step", shape=(256, 256), distance_m=8e-3)[0], 24e-3))
+    found_mm = float(result.verdict.split("distance seems to be near ")[1].split()[0])
+    assert found_mm == pytest.approx(8, rel=0.03)
     assert not result.trusted.any()
 
 

@@ -150,7 +150,7 @@ def test_a_second_distance_is_registered_and_settles_steep_cells():
     capture = scene_of(truth_nm, distance_m=10e-3)
     shifted = scene_of(np.roll(truth_nm, (3, -2), (0, 1)), distance_m=4e-3, seed=9).frames[0]
     result = reconstruct(replace(capture, frames=(*capture.frames, replace(shifted, distance_m=4e-3))))
-    assert result.details["parameters"]["walk"] == pytest.approx([3, -2], abs=0.2)
+    assert result.details["shifts_px"][1] == pytest.approx([3, -2], abs=0.2)
     assert rms_nm(result, truth_nm) < 20
 
 

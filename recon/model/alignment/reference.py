@@ -87,6 +87,9 @@ def possible_references(model: Microscope, most: int) -> list[Guess]:
     colours = [places.trials(colour) for colour in range(len(model.observation.wavenumbers))]
     costs = places.cost(*(own.chances for own in colours))
     costs += colours[0].cost if len(colours) == 1 else colours[0].cost[:, None] + colours[1].cost
+    if len(colours) == 2 and model.observation.has_flat:  # Another exposure changes both colours.
+        first, second = (costs.new_tensor([one.log_power for one in own.references]) for own in colours)
+        costs.masked_fill_(first[:, None] != second, torch.inf)
     unlikely, found = float(costs.min()) + _UNLIKELY, []
 
     def likeliest() -> tuple[int, ...]:

@@ -46,6 +46,7 @@ def with_picture(found: Estimate) -> Work[Estimate]:
     if not (seen.rig.has_arm or shows_substrate(found)):
         afresh = yield from _free_fields(found.model, 150)
         return replace(levelled(replace(found, fields=afresh)), start=found)
-    fields = yield from _free_fields(found.model, 80, start=found.fields)
+    model = found.model.with_values({"blur": 0.0})  # The map's fit has put much of that detail down to blur.
+    fields = yield from _free_fields(model, 80, start=found.fields)
     turn = blur(fields * found.fields.conj(), 3 * seen.fresnel_px).sgn()
-    return replace(found, fields=fields * turn.conj(), start=found)
+    return replace(found, model=model, fields=fields * turn.conj(), start=found)

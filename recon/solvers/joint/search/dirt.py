@@ -1,5 +1,6 @@
 """Finding places that absorb in a way of their own, such as dirt or the bars of a target."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -26,6 +27,8 @@ def dark_patches(smooth: Candidate, fields: Tensor) -> Work[Patches | None]:
     """
     seen, crop = smooth.observation, smooth.model.canvas.crop
     at_a_loss = grown(unexplained(smooth) | (smooth.phase < -tuning.MOAT_RAD), seen.fresnel_px / 2)
+    if not seen.rig.has_arm:  # Lost light reads as a hollow, never as a dome.
+        at_a_loss &= ~grown(blur(smooth.phase, seen.fresnel_px / 2) > math.pi, seen.fresnel_px)
     dim = blur(squared_modulus(fields).amax(0), seen.fresnel_px / 4) < tuning.DIM
     if not bool(crop(at_a_loss & dim).any()):
         return None

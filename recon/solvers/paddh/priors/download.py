@@ -12,6 +12,7 @@ from tqdm import tqdm
 from recon.errors import DuoHoloError
 
 REPOSITORY = "google/ddpm-cifar10-32"
+REVISION = "267b167dc01f0e4e61923ea244e8b988f84deb80"
 FILES = ("config.json", "scheduler_config.json", "diffusion_pytorch_model.safetensors")
 SIZE_MB = 143
 _REPORT_EVERY_S = 0.2
@@ -20,7 +21,7 @@ T = TypeVar("T")
 
 def cached_folder() -> Path | None:
     """Return where the default prior lies, or None if any file is missing. Never uses the network."""
-    paths = [huggingface_hub.try_to_load_from_cache(REPOSITORY, name) for name in FILES]
+    paths = [huggingface_hub.try_to_load_from_cache(REPOSITORY, name, revision=REVISION) for name in FILES]
     found = [Path(path) for path in paths if isinstance(path, str)]
     return found[0].parent if len(found) == len(FILES) else None
 
@@ -48,7 +49,10 @@ def default_folder(report: Callable[[str], T]) -> Generator[T, None, Path]:
 
     def fetch() -> None:
         try:
-            paths = [huggingface_hub.hf_hub_download(REPOSITORY, name, tqdm_class=Counter) for name in FILES]
+            paths = [
+                huggingface_hub.hf_hub_download(REPOSITORY, name, revision=REVISION, tqdm_class=Counter)
+                for name in FILES
+            ]
             outcome.set_result(Path(paths[0]).parent)
         except Exception as error:  # The hub's failures share no base class.
             outcome.set_exception(error)

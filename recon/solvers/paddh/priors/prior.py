@@ -8,10 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from recon.compute.device import free_bytes
 from recon.errors import InputError
 
 # Pixels to a batch: a fraction of a second's work on the CPU, and a few gigabytes on a GPU.
 _BATCH_PX = {"cpu": 6 * 32**2, "cuda": 192 * 32**2}
+_BYTES_PER_PX = 20_000  # an estimate for a pass with its gradient, not measured on a GPU
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,11 @@ class Prior:
 
     @property
     def batch(self) -> int:
-        return max(1, _BATCH_PX[self.network.device.type] // self.tile_px**2)
+        device = self.network.device
+        pixels = _BATCH_PX[device.type]
+        if device.type == "cuda":
+            pixels = min(pixels, free_bytes(device) // _BYTES_PER_PX)
+        return max(1, pixels // self.tile_px**2)
 
     @property
     def noise_levels(self) -> Tensor:
