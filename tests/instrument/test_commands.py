@@ -3,6 +3,7 @@
 import _thread
 import io
 import json
+import signal
 import threading
 from dataclasses import replace
 from pathlib import Path
@@ -213,7 +214,10 @@ def test_capture_does_not_take_a_laser_that_awaits_modulation_for_lit_and_ends_i
     assert {(laser.head.on, laser.head.source) for laser in rig.lasers} == {(False, "DIGITAL")}
 
 
-def test_ctrl_c_ends_homing_though_it_cannot_break_a_wait_for_a_lock(duoholo, rigs):
+def test_ctrl_c_ends_homing_though_it_cannot_break_a_wait_for_a_lock(duoholo, rigs, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def press_ctrl_c():
         eventually(lambda: rig.stage.moving)
         _thread.interrupt_main()  # as on Windows: it sets Python's flag, and wakes nobody

@@ -26,9 +26,11 @@ def dark_patches(smooth: Candidate, fields: Tensor) -> Work[Patches | None]:
     But the `smooth` start explains the first, and in the second the fields do not fit.
     """
     seen, crop = smooth.observation, smooth.model.canvas.crop
-    at_a_loss = grown(unexplained(smooth) | (smooth.phase < -tuning.MOAT_RAD), seen.fresnel_px / 2)
-    if not seen.rig.has_arm:  # Lost light reads as a hollow, never as a dome.
-        at_a_loss &= ~grown(blur(smooth.phase, seen.fresnel_px / 2) > math.pi, seen.fresnel_px)
+    failed = unexplained(smooth)
+    at_a_loss = grown(failed | (smooth.phase < -tuning.MOAT_RAD), seen.fresnel_px / 2)
+    if not seen.rig.has_arm:  # A dome that fits but for its summit has only gathered the light.
+        domes = blur(smooth.phase, seen.fresnel_px / 2) > math.pi
+        at_a_loss &= ~grown(domes & (blur(failed.float(), 2 * seen.fresnel_px) < 0.4), seen.fresnel_px)
     dim = blur(squared_modulus(fields).amax(0), seen.fresnel_px / 4) < tuning.DIM
     if not bool(crop(at_a_loss & dim).any()):
         return None
