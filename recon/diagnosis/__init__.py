@@ -42,11 +42,8 @@ def confirmed_slip(
     others = [*(slip for slip in possible if not slip.is_evident), *other_distances(capture, seen.device)]
     if fitted.has_thickness and (judgement.trusted is None or not bool(judgement.trusted.any())):
         others = [slip._replace(bar=slip.bar**0.5) for slip in others]  # Naming a cause then hatches nothing.
-    return (
-        yield from _first_confirmed(
-            (yield from _promising(capture, others, seen.device)), capture, fitted, part
-        )
-    )
+    finalists = yield from _promising(capture, others, seen.device)
+    return (yield from _first_confirmed(finalists, capture, fitted, part))
 
 
 def _first_confirmed(
