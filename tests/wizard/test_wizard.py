@@ -14,7 +14,7 @@ from app.qt.wizard.wizard import PAGES
 from recon.settings import Settings
 from tests.calibration.rigs import HIDDEN_CROSSTALK
 from tests.qt.fixtures import *  # noqa: F403
-from tests.qt.fixtures import PATIENCE_MS, click, type_into
+from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, type_into
 from tests.wizard.driving import calibrate_by_clicking, do_step, hidden_profile
 
 
@@ -91,6 +91,9 @@ def test_cancel_on_any_page_keeps_the_old_calibration_and_stops_the_stage(qtbot,
 
     with qtbot.assertNotEmitted(wizard.calibrated):
         click(wizard.cancel_button)
+        qtbot.waitUntil(lambda: not carriage.moving, timeout=PATIENCE_MS)  # before the question is answered
+        assert wizard.isVisible()
+        assert "discard the steps" in answer_yes(qtbot)
         qtbot.waitUntil(lambda: not wizard.isVisible(), timeout=PATIENCE_MS)
     instrument.camera.fresh_frame().result()
     assert not carriage.moving and not carriage.arrived

@@ -97,7 +97,7 @@ class CalibrationWizard(QDialog):
         self.stop_button = button(
             "Stop", self.stop, icon_name="stop", role="danger", tip="Stop the step and stage (Esc)"
         )
-        self.cancel_button = button("Cancel", self.reject, tip="Close, and keep the old calibration")
+        self.cancel_button = button("Cancel", self._leave, tip="Close, and keep the old calibration")
         self.back_button = button("Back", lambda: self._go(-1), tip="The step before")
         self.next_button = button(
             "Next", lambda: self._go(1), tip="The next step; one left out stays as it was"
