@@ -1,6 +1,7 @@
 """The lines and zones that an operator draws on a map."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,17 +35,38 @@ class Line:
 
 @dataclass(frozen=True)
 class Zone:
-    """A rectangle of whole pixels from its top-left one, or the ellipse that fits inside it."""
+    """A rectangle of whole pixels from its top-left one, or the ellipse or a polygon inside it."""
 
     x: int
     y: int
     width: int
     height: int
     elliptical: bool = False
+    corners: tuple[Point, ...] = ()
+    """Of a polygon, counted from the centre of the rectangle's top-left pixel."""
 
     def __post_init__(self) -> None:
         if min(self.width, self.height) < 1:
             raise InputError("A zone must be at least one pixel wide and high.")
+        object.__setattr__(self, "corners", tuple((x, y) for x, y in self.corners))  # JSON gives lists
+        if self.corners and (len(self.corners) < 3 or self.elliptical):
+            raise InputError("A polygon needs at least three corners, and cannot be an ellipse.")
+
+    @classmethod
+    def polygon(cls, corners: Sequence[Point]) -> "Zone":
+        """Return the zone of the pixels whose centres lie within these corners on the map."""
+        points = np.array(corners, float)
+        first, last = np.ceil(points.min(axis=0)), np.floor(points.max(axis=0))
+        x, y, width, height = (int(one) for one in (*first, *(last - first + 1)))
+        return cls(x, y, width, height, corners=(points - first).round(2).tolist())
+
+    def _within_corners(self) -> NDArray[np.bool_]:
+        from skimage.measure import grid_points_in_poly
+
+        within = np.asarray(grid_points_in_poly((self.height, self.width), np.fliplr(self.corners)), bool)
+        if not within.any():
+            raise InputError("The polygon encloses no pixel.")
+        return within
 
     def pixels(self, shape: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Rows and columns of the zone's pixels, which must all lie on a map of this shape."""
@@ -54,11 +76,21 @@ class Zone:
                 f"reaches outside the {shape[1]} × {shape[0]} map."
             )
         v, u = (((np.arange(side) + 0.5) * 2 / side - 1) for side in (self.height, self.width))
-        rows, columns = np.nonzero(np.hypot(v[:, None], u) <= (1 if self.elliptical else 2))
+        rows, columns = np.nonzero(
+            self._within_corners()
+            if self.corners
+            else np.hypot(v[:, None], u) <= (1 if self.elliptical else 2)
+        )
         return rows + self.y, columns + self.x
 
     def on_rim(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[np.bool_]:
         """Which of the zone's pixels lie within two of its outline."""
+        if self.corners:
+            from scipy.ndimage import binary_erosion
+
+            return np.asarray(
+                ~binary_erosion(self._within_corners(), iterations=2)[rows - self.y, columns - self.x]
+            )
         v = abs(rows - self.y - (self.height - 1) / 2) / max(self.height / 2 - 2, 1e-9)
         u = abs(columns - self.x - (self.width - 1) / 2) / max(self.width / 2 - 2, 1e-9)
         return np.asarray((np.hypot(v, u) if self.elliptical else np.maximum(v, u)) > 1)
