@@ -8,7 +8,7 @@ import importlib
 from typing import Any
 
 _HOMES = {
-    "capture": ("Capture", "Frame"),
+    "capture": ("Capture", "Frame", "Labels"),
     "compute.process": ("tune_process",),
     "errors": ("DuoHoloError",),
     "files.capture_file": ("add_result", "read_capture", "read_result", "write_capture"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,14 @@ class Frame:
     stage_position_m: float | None = None
 
 
+class Labels(NamedTuple):
+    """What the operator says of a capture, to find it by and for its report."""
+
+    sample: str = ""
+    lot: str = ""
+    operator: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Capture:
     """The first frame is the hologram; any others show the same scene from other distances."""
@@ -46,6 +54,7 @@ class Capture:
     simulated: bool = False
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """JSON values, such as the calibration's record and the devices' serial numbers."""
+    labels: Labels = field(default_factory=Labels)
 
     def __post_init__(self) -> None:
         if not 1 <= len(self.frames) <= MOST_FRAMES:
@@ -88,6 +97,17 @@ class Capture:
     @property
     def distances_m(self) -> tuple[float, ...]:
         return tuple(self.rig.distance_m if f.distance_m is None else f.distance_m for f in self.frames)
+
+    @property
+    def first_rig(self) -> Rig:
+        """The rig at the hologram's own distance."""
+        return replace(self.rig, distance_m=self.distances_m[0])
+
+    @property
+    def collimated_m(self) -> tuple[float, ...]:
+        """The distances over which a collimated beam, at the hologram's scale, makes the same fringes."""
+        widening = self.rig.beam_magnification(self.distances_m[0])
+        return tuple(distance_m * widening for distance_m in self.distances_m)
 
 
 def _size(pixels: Pixels) -> str:

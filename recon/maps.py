@@ -1,6 +1,7 @@
 """Between a solver's estimate on its canvas and a result's maps on the sensor's pixels."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,11 +17,12 @@ from recon.model.instrument.microscope import Microscope
 from recon.model.instrument.parameters import Part
 from recon.model.observation import Observation
 from recon.model.specimen.substrate import nearest_level
-from recon.result import Map, Result
+from recon.result import Map, Reasons, Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
 from recon.trust import Judgement
 from recon.trust.errors import Errors
+from recon.trust.flags import Flag
 from recon.uncertainty import ErrorModel
 
 _MOST_MODE_CELLS = 128
@@ -46,6 +48,15 @@ class _Placing:
         if marked is None:
             return np.zeros((self._wanted.height, self._wanted.width), bool)
         return _array(self.from_frame(marked.float(), "nearest")) > 0
+
+    def reasons(self, flags: list[Flag]) -> Reasons:
+        """A pixel takes the first flag that it bears, as in the verdict's shares."""
+        raised = [flag for flag in flags if flag.pixels.any()]
+        codes = np.zeros(flags[0].pixels.shape, np.float32)
+        for code, flag in reversed(list(enumerate(raised, 1))):
+            codes[flag.pixels] = code
+        placed = self.from_frame(torch.from_numpy(codes).to(self._seen.device), "nearest")
+        return Reasons(_array(placed).astype(np.uint8), tuple(flag.reason for flag in raised))
 
     def errors(self, errors: Errors) -> ErrorModel:
         x, y, width, height = self._wanted
@@ -77,14 +88,21 @@ def _array(maps: Tensor) -> Map:
 
 
 def result_from(
-    estimate: Estimate, judgement: Judgement, rig: Rig, settings: Settings, wanted: Region
+    estimate: Estimate,
+    judgement: Judgement,
+    rig: Rig,
+    settings: Settings,
+    wanted: Region,
+    flags: Mapping[str, list[Flag]] | None = None,
 ) -> Result:
     model, seen = estimate.model, estimate.model.observation
     place, phase = _Placing(seen, wanted), seen.canvas.crop(estimate.phase)
     zero = nearest_level(phase, torch.ones_like(phase), 0.0) if estimate.specimen == "free" else 0.0
     fields = place.from_canvas(estimate.fields) * phasor(-zero * seen.wavenumbers)
     errors = (estimate.predicted() - seen.values).square_().mul_(seen.weights)
-    distances_m, parameters = model.distances_m, model.parameters
+    (first_m, *later_m), parameters = model.distances_m, model.parameters
+    widening = seen.rig.beam_magnification(seen.rig.distance_m)
+    distances_m = [rig.uncollimated_m(first_m), *(distance_m / widening for distance_m in later_m)]
     details: dict[str, object] = {
         "device": str(seen.device),
         "specimen": estimate.specimen,
@@ -114,6 +132,11 @@ def result_from(
         details={**details, **estimate.details},
         errors=place.errors(judgement.errors) if judgement.errors else None,
         field_trusted=place.mask(judgement.field_trusted),
+        reasons={
+            name: place.reasons(raised)
+            for name, raised in (flags or {}).items()
+            if getattr(judgement, name) is not None and any(flag.pixels.any() for flag in raised)
+        },
     )
 
 

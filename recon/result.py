@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,15 @@ from recon.uncertainty import ErrorModel
 from recon.version import __version__
 
 Map = NDArray[np.float32]
+
+
+class Reasons(NamedTuple):
+    """Why each untrusted pixel of a map is so."""
+
+    codes: NDArray[np.uint8]
+    """(y, x): 0 for no reason, or else the place in `words`, from 1."""
+    words: tuple[str, ...]
+    """Each continues a sentence that begins "This place"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +57,8 @@ class Result:
     """The errors of the optical thickness, where the method gives them."""
     field_trusted: NDArray[np.bool_] | None = None
     """(y, x), the trust of the phase and the intensity; None if it is that of the thickness."""
+    reasons: Mapping[str, Reasons] = field(default_factory=dict)
+    """For `trusted` and `field_trusted`, by those names. Without them the verdict speaks for every pixel."""
 
     @cached_property
     def uncertainty_m(self) -> Map | None:
@@ -63,6 +74,10 @@ class Result:
         """The (y, x) trust of the map `phase` or `intensity`, or for any other name that of the thickness."""
         own = self.field_trusted if name in ("phase", "intensity") else None
         return self.trusted if own is None else own
+
+    def reasons_of(self, name: str) -> Reasons | None:
+        """Those that go with `trust_of(name)`."""
+        return self.reasons.get("trusted" if self.trust_of(name) is self.trusted else "field_trusted")
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from itertools import groupby
 from pathlib import Path
 
 from recon.errors import InputError
-from recon.files.capture_file import captures_in, read_contents, read_result
+from recon.files.capture_file import SERIES_RECORD, captures_in, read_contents, read_result
 from recon.files.disk import reading, write_bytes
 
 FORMAT_VERSION = 1
-RECORD_NAME = "time-lapse.json"
+RECORD_NAME = SERIES_RECORD
 MOST_FRAMES = 100_000
 LONGEST_INTERVAL_S = 86_400
 LEAST_INTERVAL_TO_SWITCH_S = 15.0

@@ -7,14 +7,14 @@ the whole new file in memory, and `disk.writing` puts it in the old one's place 
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import h5py
 
-from recon.capture import Capture
+from recon.capture import Capture, Labels
 from recon.errors import InputError
 from recon.files import layout, shared_calibration
 from recon.files.disk import AnyPath, check_writable, files_in, locked, write_bytes
@@ -24,6 +24,8 @@ from recon.rig import Rig
 from recon.settings import Settings
 
 CAPTURE_SUFFIXES = (".h5", ".hdf5")
+SERIES_RECORD = "time-lapse.json"
+"""The file that makes a folder a time-lapse."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Contents:
     """Oldest first; a result's index is its place here."""
     outdated: frozenset[int] = frozenset()
     """The indices of results that have to be solved again."""
+    labels: Labels = field(default_factory=Labels)
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
     def ends_with(self, settings: Settings) -> bool:
         """Whether the newest result came from these settings, and still stands."""
@@ -111,6 +115,8 @@ def read_contents(path: AnyPath) -> Contents:
             layout.time_from(layout.get_json(file["frames/0"], "about")["time"]),
             tuple(layout.settings_from(one["settings"]) for one in results),
             frozenset(index for index, one in enumerate(results) if is_outdated(one)),
+            layout.get_labels(file),
+            about["metadata"],
         )
 
 
@@ -144,9 +150,22 @@ def add_result(path: AnyPath, result: Result) -> int:
         return layout.put_result(file, result)
 
 
-def write_notes(path: AnyPath, notes: str) -> None:
+def write_notes(path: AnyPath, notes: str, labels: Labels | None = None) -> None:
     with _changed(path) as file:
         layout.put_json(file, "notes", notes)
+        if labels is not None:
+            layout.put_json(file, "labels", labels._asdict())
+
+
+def write_name(path: AnyPath, name: str) -> None:
+    with _changed(path) as file:
+        layout.put_json(file, "about", layout.get_json(file, "about") | {"name": name})
+
+
+def file_with_notes(path: AnyPath) -> Path:
+    """The capture file itself, or for a frame of a time-lapse the first, which holds the notes of all."""
+    folder = Path(path).parent
+    return captures_in(folder)[0] if (folder / SERIES_RECORD).is_file() else Path(path)
 
 
 def read_measurements(path: AnyPath, index: int | None = -1) -> dict[str, Any]:

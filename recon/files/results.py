@@ -30,6 +30,12 @@ def solved_with(result: Result, rig: Rig) -> Result:
     return replace(result, details={**result.details, _GIVEN_RIG: asdict(rig)})
 
 
+def given_rig(result: Result) -> Rig | None:
+    """The rig that `solved_with` noted; None if the solver had the file's own."""
+    given = result.details.get(_GIVEN_RIG)
+    return layout.rig_from(given) if given else None
+
+
 def _same_pixels(first: Pixels | None, second: Pixels | None) -> bool:
     if first is None or second is None:
         return first is second
@@ -78,7 +84,6 @@ def find_result(path: AnyPath, capture: Capture, settings: Settings) -> tuple[in
     for index, used in reversed(list(enumerate(contents.results))):
         if replace(used, device=settings.device) == settings and index not in contents.outdated:
             result = read_result(path, index)
-            given = result.details.get(_GIVEN_RIG)
-            if (layout.rig_from(given) if given else stored.rig) == capture.rig:
+            if (given_rig(result) or stored.rig) == capture.rig:
                 return index, result
     return None
