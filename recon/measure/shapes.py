@@ -1,5 +1,6 @@
 """The lines and zones that an operator draws on a map."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from recon.errors import InputError
 
 Point = tuple[float, float]
 WIDEST_LINE_PX = 1024
+LONGEST_POLYLINE_PX = 16384
+LARGEST_RADIUS_PX = 512
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,37 @@ class Line:
     """The profile is the mean across this many pixels."""
     cursors: tuple[float, float] = (0.25, 0.75)
     """Two places on the line, as fractions of its length."""
+    via: tuple[Point, ...] = ()
+    """The corners between the start and the end, which make it a polyline."""
+    around: bool = False
+    """The line is a radius: its profile is the mean all round its start."""
 
     def __post_init__(self) -> None:
         if not 1 <= self.length_px < math.inf:
             raise InputError("A line must be at least one pixel long.")
         if not 1 <= self.width_px <= WIDEST_LINE_PX:
             raise InputError(f"A line must be 1 to {WIDEST_LINE_PX} pixels wide, not {self.width_px}.")
+        if self.via and self.length_px > LONGEST_POLYLINE_PX:
+            raise InputError(f"A polyline may be {LONGEST_POLYLINE_PX} pixels long at most.")
+        if any(first == second for first, second in itertools.pairwise(self.points)):
+            raise InputError("A polyline has the same point twice in a row.")
+        if self.around and (self.via or self.length_px > LARGEST_RADIUS_PX):
+            raise InputError(f"A radial profile is straight, and {LARGEST_RADIUS_PX} pixels long at most.")
+
+    @classmethod
+    def radius(cls, centre: Point, radius_px: float) -> "Line":
+        """The line whose profile is the mean around a centre, with a cursor at each end."""
+        if not radius_px >= 1:
+            raise InputError("A radius must be at least one pixel.")
+        return cls(centre, (centre[0] + radius_px, centre[1]), cursors=(0, 1), around=True)
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        return self.start, *self.via, self.end
 
     @property
     def length_px(self) -> float:
-        return math.dist(self.start, self.end)
+        return sum(itertools.starmap(math.dist, itertools.pairwise(self.points)))
 
 
 @dataclass(frozen=True)

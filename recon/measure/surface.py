@@ -1,9 +1,11 @@
 """The map that is measured, and the refractive indices that turn it into heights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recon.errors import InputError
-from recon.measure.errors.propagation import Propagation
+from recon.measure.errors.propagation import Propagation, Values
+from recon.measure.errors.sensitivity import Sensitivity
 from recon.measure.reading import Quantity
 from recon.result import Map
 
@@ -54,6 +56,24 @@ class Surface:
     ) -> list[Quantity]:
         """An optical thickness, followed by its height where that is known. A roughness is not `signed`."""
         optical = Quantity(f"{name} (optical thickness)", float(thickness_m), "nm", spread_m, uncertainty_m)
+        return self.with_height(optical, signed=signed)
+
+    def with_height(self, optical: Quantity, *, signed: bool = True) -> list[Quantity]:
+        """As `vertical`, from a quantity whose name ends in "(optical thickness)"."""
         if (step := self.material.index_step) is None:
             return [optical]
-        return [optical, optical.times(1 / (step if signed else abs(step)), f"{name} (height)", "nm")]
+        name = optical.name.replace("(optical thickness)", "(height)")
+        return [optical, optical.times(1 / (step if signed else abs(step)), name, "nm")]
+
+    def quantities(
+        self, values: Sequence[tuple[str, float, str]], change: Sensitivity, scatter: Values | float = 0
+    ) -> list[Quantity]:
+        """Give each (name, value, unit) the uncertainty that follows from its sensitivity."""
+        if self.errors is None:
+            return [Quantity(name, float(value), unit) for name, value, unit in values]
+        return [
+            Quantity(name, float(value), unit, None, float(standard), shared)
+            for (name, value, unit), standard, shared in zip(
+                values, *self.errors.budget_m(change, scatter), strict=True
+            )
+        ]

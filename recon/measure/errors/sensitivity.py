@@ -52,15 +52,27 @@ class Sensitivity:
     x: Map
     """Like `weights`, or with a first axis of 1 where the quantities share their places."""
     y: Map
+    window: tuple[slice, slice] | None = None
+    """The rows and columns, where the places are a rectangle of the map's own pixels."""
+
+    @classmethod
+    def to_window(cls, window: tuple[slice, slice], weights: Map) -> "Sensitivity":
+        """From (quantity, row, column) weights on a rectangle of the map."""
+        y, x = (np.arange(along.start, along.stop, dtype=np.float32) for along in window)
+        shape = 1, len(y), len(x)
+        return cls(weights, np.broadcast_to(x, shape), np.broadcast_to(y[:, None], shape), window)
 
     @classmethod
     def to_pixels(
         cls, rows: NDArray[np.intp], columns: NDArray[np.intp], weights: NDArray[Any]
     ) -> "Sensitivity":
         """From (quantity, pixel) weights."""
-        y, x = (np.arange(at.min(), at.max() + 1, dtype=np.float32) for at in (rows, columns))
-        x, y = np.meshgrid(x, y)
-        return cls(on_grid(rows, columns, weights), x[None], y[None])
+        down, across = (slice(at.min(), at.max() + 1) for at in (rows, columns))
+        return cls.to_window((down, across), on_grid(rows, columns, weights))
+
+    def sampled(self, values: Map) -> Map:
+        """Return a map at the places."""
+        return values[self.window][None] if self.window else interpolated([values], self.x, self.y)[0]
 
     def coarse(self) -> "Sensitivity":
         """Return the same in blocks, which is quicker and serves for smooth patterns."""

@@ -10,6 +10,7 @@ from recon.errors import InputError
 from recon.measure.errors.propagation import Propagation
 from recon.measure.errors.scatter import scatter_variance
 from recon.measure.errors.sensitivity import Sensitivity
+from recon.measure.kinds.rings import Rings
 from recon.measure.reading import Quantity, Reading
 from recon.measure.shapes import Line
 from recon.measure.surface import Surface
@@ -29,8 +30,8 @@ class Profile:
     used: NDArray[np.intp]
     left_out: NDArray[np.intp]
     """Untrusted pixels across the width, at each point."""
-    points: Sensitivity
-    """Of each point's thickness, as (point, 1, across)."""
+    points: Sensitivity | Rings
+    """Of each point's thickness: as (point, 1, across), or the rings of a radial profile."""
     errors: Propagation | None
 
     @cached_property
@@ -38,6 +39,12 @@ class Profile:
         """The standard uncertainty of each point, NaN where that is; None without an error model."""
         if self.errors is None:
             return None
+        if isinstance(self.points, Rings):
+            found = [
+                self.errors.standard_m(self.points.sensitivity(weights))[0] if used else np.nan
+                for weights, used in zip(np.eye(len(self.used)), self.used, strict=True)
+            ]
+            return np.array(found)
         return np.where(self.used, self.errors.standard_m(self.points), np.nan)
 
     def uncertainty_of(
@@ -46,8 +53,11 @@ class Profile:
         """Return that of a weighted sum of the points. A fit gives its residual too, NaN at unused points."""
         if self.errors is None:
             return None
-        across, x, y = (one.transpose(1, 0, 2) for one in (self.points.weights, self.points.x, self.points.y))
-        change = Sensitivity(across * weights.astype(np.float32)[:, None], x, y)
+        if isinstance(points := self.points, Rings):
+            change = points.sensitivity(weights)
+        else:
+            across, x, y = (one.transpose(1, 0, 2) for one in (points.weights, points.x, points.y))
+            change = Sensitivity(across * weights.astype(np.float32)[:, None], x, y)
         scatter_m2 = (
             0 if residual_m is None else scatter_variance(weights[None, None], residual_m[None], parameters)
         )
@@ -64,22 +74,45 @@ def _interpolate(values: NDArray[np.float32], x: Values, y: Values) -> Values:
     return np.asarray(upper * (1 - y + top) + lower * (y - top))
 
 
+def _radial_profile(surface: Surface, line: Line) -> Profile:
+    """Each point is the mean of the pixels whose distance from the centre rounds to it, at their mean one."""
+    rings = Rings.around(line.start, line.length_px, np.isfinite(surface.optical_thickness_m))
+    z = surface.optical_thickness_m[rings.window].astype(float)
+    mean = rings.mean(z)
+    spread = np.sqrt((rings.mean(z**2) - mean**2).clip(0))
+    radius_px = np.where(rings.used, rings.mean(rings.radius_px), np.arange(len(mean)))
+    return Profile(radius_px * surface.pitch_m, mean, spread, rings.used, rings.left_out, rings, surface.errors)
+
+
+def _course(line: Line) -> tuple[Values, Values, Values]:
+    """Return distances along a line, and at each the place and the direction, both as (2, point)."""
+    corners = np.array(line.points, float)
+    legs = np.diff(corners, axis=0)
+    lengths = np.hypot(*legs.T)
+    starts = np.cumsum(lengths) - lengths
+    along = np.linspace(0, line.length_px, round(line.length_px) + 1)
+    leg = np.searchsorted(starts, along, "right") - 1
+    directions = legs[leg].T / lengths[leg]
+    return along, corners[leg].T + (along - starts[leg]) * directions, directions
+
+
 def line_profile(surface: Surface, line: Line) -> Profile:
     rows, columns = surface.optical_thickness_m.shape
 
     def on_map(x: Values | float, y: Values | float) -> NDArray[np.bool_]:
         return np.asarray((x >= -0.5) & (x <= columns - 0.5) & (y >= -0.5) & (y <= rows - 0.5))
 
-    for end in (line.start, line.end):
+    for end in line.points[:1] if line.around else line.points:
         if not on_map(*end):
             raise InputError(
                 f"The point {end[0]:g},{end[1]:g} lies outside the map, "
                 f"whose pixels run from 0,0 to {columns - 1},{rows - 1}."
             )
-    along = np.linspace(0, line.length_px, round(line.length_px) + 1)
+    if line.around:
+        return _radial_profile(surface, line)
+    along, (x, y), (dx, dy) = _course(line)
     across = np.arange(line.width_px)[:, None] - (line.width_px - 1) / 2
-    dx, dy = np.subtract(line.end, line.start) / line.length_px
-    x, y = line.start[0] + along * dx - across * dy, line.start[1] + along * dy + across * dx
+    x, y = x - across * dy, y + across * dx
     inside = on_map(x.round(9), y.round(9))
     samples = _interpolate(surface.optical_thickness_m, x, y)
     good = inside & np.isfinite(samples)
@@ -104,7 +137,8 @@ def cursor_reading(surface: Surface, line: Line) -> Reading:
     rise_m = profile.optical_thickness_m[second] - profile.optical_thickness_m[first]
     note = ""
     if np.isfinite(rise_m):
-        spread_m = float(np.hypot(*profile.spread_m[[first, second]])) if line.width_px > 1 else None
+        averaged = line.width_px > 1 or line.around
+        spread_m = float(np.hypot(*profile.spread_m[[first, second]])) if averaged else None
         weights = np.bincount([first, second], [-1, 1], last + 1).astype(float)
         found += surface.vertical("cursor difference", rise_m, spread_m, profile.uncertainty_of(weights))
     else:
