@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from scipy import ndimage
 from torch import Tensor
 
-from recon.capture import Capture, is_rgb
+from recon.capture import Capture
 from recon.compute.device import pick_device
 from recon.compute.waves import phasor, squared_modulus
 from recon.errors import DuoHoloError
@@ -18,8 +17,9 @@ from recon.model.alignment.levels import aligned
 from recon.model.alignment.peaks import peaks
 from recon.model.alignment.reference import possible_references, with_references
 from recon.model.alignment.rings import Focus, ring_focus
+from recon.model.crop import busiest_region
 from recon.model.grid.filters import blur
-from recon.model.grid.propagate import axial_per_m, fresnel_px
+from recon.model.grid.propagate import axial_per_m
 from recon.model.observation import Observation, observe, surroundings
 from recon.settings import Region
 from recon.solvers.fields import FieldSettings, fit_fields
@@ -27,7 +27,7 @@ from recon.solvers.steps import finish
 
 __all__ = ["Focus", "TooSmooth", "find_focus"]
 
-_WINDOW_PX, _WINDOW_FRINGES = 512, 24
+_WINDOW_PX = 512
 _AGREEMENT = 0.07
 _TWIN_FREE = FieldSettings(50, 0.03, momentum=0.9)
 
@@ -44,8 +44,13 @@ def find_focus(capture: Capture, region: Region | None = None, device: str | Non
     """
     surroundings(capture, region)  # refuses a region beyond the frame
     capture = replace(capture, frames=capture.frames[:1])
-    seen = observe(capture, region or _busiest(capture), pick_device(device))
-    seen = seen.binned(seen.spare_binning)
+    seen = observe(capture, region or busiest_region(capture, _WINDOW_PX), pick_device(device))
+    focus, uncollimated_m = _focus_of(seen.binned(seen.spare_binning)), seen.rig.uncollimated_m
+    distances_m = np.array([uncollimated_m(distance_m) for distance_m in focus.distances_m])
+    return replace(focus, distance_m=uncollimated_m(focus.distance_m), distances_m=distances_m)
+
+
+def _focus_of(seen: Observation) -> Focus:
     rings = ring_focus(seen)
     if rings.sharp:
         return _sharpened(seen, rings)
@@ -59,30 +64,6 @@ def find_focus(capture: Capture, region: Region | None = None, device: str | Non
         agreed = replace(rings, distance_m=focus.distance_m * max(ratio, (1 + ratio) / 2), sharp=ratio > 1)
         return _sharpened(seen, agreed) if agreed.sharp else agreed
     return focus
-
-
-def _busiest(capture: Capture) -> Region:
-    rows, columns = capture.shape
-    side = max(
-        _WINDOW_PX,
-        round(_WINDOW_FRINGES * fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])),
-    )
-    height, width = min(rows, side), min(columns, side)
-    pixels = capture.frames[0].pixels
-    few = (pixels[::8, ::8, 1] if is_rgb(pixels) else pixels.reshape(-1, rows, columns)[0, ::8, ::8]).astype(
-        float
-    )
-    few = np.nan_to_num(few)
-    activity = ndimage.uniform_filter(
-        np.abs(few - ndimage.uniform_filter(few, 5)), side // 10, mode="constant"
-    )
-    y, x = (8 * int(index) for index in np.unravel_index(activity.argmax(), activity.shape))
-    return Region(
-        min(max(x - width // 2, 0), columns - width),
-        min(max(y - height // 2, 0), rows - height),
-        width,
-        height,
-    )
 
 
 def _scan(

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from recon.errors import InputError
+from recon.optics import Optics
 
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 LEAST_DEFOCUS_RAD = 1.0
@@ -43,6 +44,12 @@ class Rig:
     bit_depth: int | None = None
     crosstalk: tuple[tuple[float, float, float], ...] | None = None
     """The R, G and B response to each laser."""
+    source_distance_m: float | None = None
+    """From a point source, or the focus of a diverging beam, to the sample. None is a collimated beam."""
+    sample_defocused: bool = False
+    """Whether the light covers the distance before the objective, where its rays are steeper."""
+    optics: Optics | None = None
+    """What a calibration has measured."""
 
     def __post_init__(self) -> None:
         self._check_lasers()
@@ -54,6 +61,11 @@ class Rig:
             _check_range("numerical_aperture", self.numerical_aperture, 0.001, 1.7)
         self._check_thickness_range()
         self._check_sensor()
+        if self.source_distance_m is not None:
+            _check_range("source_distance_mm", self.source_distance_m * 1e3, 0.01, 1e6, "mm")
+            self.beam_magnification(self.distance_m)
+        if self.optics:
+            self.optics.check(len(self.wavelengths_m))
 
     def _check_lasers(self) -> None:
         count = len(self.wavelengths_m)
@@ -109,23 +121,51 @@ class Rig:
         """
         given = f"distance_mm = {self.distance_m * 1e3:g} and camera_pixel_um = {self.sensor_pitch_m * 1e6:g}"
         wavelength_m = max(self.wavelengths_m) / self.medium_index
+        distance_m = abs(self.collimated_m(self.distance_m))
         sine = min(1.0, wavelength_m / (2 * self.sensor_pitch_m))
         if self.numerical_aperture is not None:
-            sine = min(sine, self.numerical_aperture / (self.magnification * self.medium_index))
+            sine = min(sine, self.numerical_aperture / (self.total_magnification * self.medium_index))
             given = f"numerical_aperture = {self.numerical_aperture:g}, {given}"
-        defocus_rad = 2 * math.pi * abs(self.distance_m) / wavelength_m * (1 - math.sqrt(1 - sine**2))
+        defocus_rad = 2 * math.pi * distance_m / wavelength_m * (1 - math.sqrt(1 - sine**2))
         if defocus_rad < LEAST_DEFOCUS_RAD:
             raise InputError(f"With {given} the light hardly diffracts at all; check their units.")
-        first_ring_px = 2 * math.sqrt(wavelength_m * abs(self.distance_m)) / self.sensor_pitch_m
+        first_ring_px = 2 * math.sqrt(wavelength_m * distance_m) / self.sensor_pitch_m
         if first_ring_px > max(shape):
             raise InputError(
                 f"With {given} the first fringe is {first_ring_px:.0f} pixels across, "
                 f"wider than the {shape[1]} × {shape[0]} frame; check their units."
             )
 
+    def beam_magnification(self, distance_m: float) -> float:
+        """Return how much a diverging beam has widened the picture at this distance."""
+        if self.source_distance_m is None:
+            return 1.0
+        widening = 1 + distance_m / (self.source_distance_m * self.magnification**2)
+        if widening < 0.1:
+            raise InputError(
+                f"At {distance_m * 1e3:g} mm the sensor would lie at or before the source; "
+                "check source_distance_mm."
+            )
+        return widening
+
+    def collimated_m(self, distance_m: float) -> float:
+        """Return the distance over which a collimated beam makes the same fringes (Fresnel scaling)."""
+        return distance_m * self.beam_magnification(distance_m)
+
+    def uncollimated_m(self, collimated_m: float) -> float:
+        """The inverse of `collimated_m`."""
+        if self.source_distance_m is None:
+            return collimated_m
+        share = collimated_m / (self.source_distance_m * self.magnification**2)
+        return 2 * collimated_m / (1 + math.sqrt(max(1 + 4 * share, 0)))
+
+    @property
+    def total_magnification(self) -> float:
+        return self.magnification * self.beam_magnification(self.distance_m)
+
     @property
     def sample_pitch_m(self) -> float:
-        return self.sensor_pitch_m / self.magnification
+        return self.sensor_pitch_m / self.total_magnification
 
     @property
     def has_arm(self) -> bool:

@@ -11,7 +11,7 @@ from recon.diagnosis.slips import Slip, other_distances, slips
 from recon.errors import InputError
 from recon.model.crop import busiest_place
 from recon.model.estimate import Estimate
-from recon.model.grid.filters import blur
+from recon.model.losses import unexplained_rms
 from recon.model.observation import Observation, observe
 from recon.settings import Region, Settings
 from recon.solvers.backprop import refocused
@@ -53,7 +53,7 @@ def _first_confirmed(
         return None
     device = fitted.phase.device
     if fitted.has_thickness:
-        left = _unexplained(fitted, part)
+        left = unexplained_rms(fitted, part)
     else:
         left = yield from _left_by(_clear_fit, capture, device)
     for slip in finalists:
@@ -79,7 +79,7 @@ def _left_by(
         seen = observe(capture, Region(0, 0, *capture.shape[::-1]), device)
     except InputError:  # A wrong Bayer order can leave one colour without light.
         return math.inf
-    return _unexplained((yield from fit(coarse(seen)))) + 1e-9
+    return unexplained_rms((yield from fit(coarse(seen)))) + 1e-9
 
 
 def _cut(capture: Capture, place: Region) -> Capture:
@@ -103,13 +103,3 @@ def _clear_fit(seen: Observation) -> Work[Estimate]:
     found = yield from veiled(thickness_map(seen, Settings(sample="phase"), 1, rounds=POLISH[:1]), None)
     assert isinstance(found, Estimate)
     return found
-
-
-def _unexplained(estimate: Estimate, part: Region | None = None) -> float:
-    """Return the RMS of the residual over that of the fringes, since a slip changes the size of both."""
-    seen, within = estimate.model.observation, (..., *(part.slices if part else ()))
-    residual, fringes = (
-        blur(maps * (seen.weights > 0), max(seen.fresnel_px / 8, 0.7))[within]
-        for maps in (estimate.predicted() - seen.values, seen.values - blur(seen.values, 3 * seen.fresnel_px))
-    )
-    return float(residual.norm() / (fringes.norm() + 1e-9))

@@ -44,7 +44,7 @@ def flat_shows_a_sample(capture: Capture) -> bool:
     flat = capture.background if capture.flat is None else capture.flat
     assert flat is not None
     light = np.nan_to_num(_cells(capture, flat).mean(0))
-    width = round(fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])) + 3
+    width = round(fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.collimated_m[0])) + 3
     fringes = ndimage.uniform_filter(light, 2) - ndimage.uniform_filter(light, width)
     return bool(fringes.std() > _SAMPLE_CONTRAST * light.mean())
 

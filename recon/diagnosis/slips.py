@@ -98,8 +98,9 @@ def other_distances(capture: Capture, device: torch.device) -> Iterator[Slip]:
     place = Region(0, 0, *capture.shape[::-1])
     seen, stated_m = observe(capture, place, device), capture.distances_m[0]
     seen = seen.binned(seen.spare_binning)
-    far = (ring_focus(replace(seen, distances_m=(stated_m * factor,))) for factor in (0.4, 2.5))
-    found_m = [focus.distance_m for focus in far if focus.sharp and not 0.5 < focus.distance_m / stated_m < 2]
+    far = (ring_focus(replace(seen, distances_m=(seen.distances_m[0] * factor,))) for factor in (0.4, 2.5))
+    sharp_m = (focus.distance_m for focus in far if focus.sharp)
+    found_m = [seen.rig.uncollimated_m(z) for z in sharp_m if not 0.5 < z / seen.distances_m[0] < 2]
     with suppress(TooSmooth):
         found_m.append(find_focus(capture, place, str(device)).distance_m)
     for distance_m in found_m:

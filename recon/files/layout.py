@@ -13,19 +13,20 @@ from typing import Any
 import h5py
 import numpy as np
 
-from recon.capture import Capture, Frame, Pixels
+from recon.capture import Capture, Frame, Labels, Pixels
 from recon.errors import InputError
 from recon.files import outdated
 from recon.files.disk import AnyPath, locked, reading
 from recon.files.images import MOST_VALUES
-from recon.result import Result
+from recon.optics import Measured, Optics
+from recon.result import Reasons, Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
 from recon.uncertainty import ErrorModel
 from recon.version import __version__
 
 FORMAT = "DuoHolo capture"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Older programs pass over a new dataset, but not a new key in any `about`: that needs a new version."""
 _CALIBRATION = ("dark", "flat", "background")
 _MAPS = ("optical_thickness_m", "phase_rad", "intensity", "trusted")
@@ -102,7 +103,14 @@ def _tuples(value: Any) -> Any:
 
 
 def rig_from(stored: Mapping[str, Any]) -> Rig:
-    return Rig(**{name: _tuples(value) for name, value in stored.items()})
+    values = {name: _tuples(value) for name, value in stored.items()}
+    if optics := values.get("optics"):
+        terms = {name: _tuples(term) for name, term in optics.items() if term}
+        frame_px = terms.pop("frame_px", None)
+        values["optics"] = Optics(
+            **{name: Measured(*term) for name, term in terms.items()}, frame_px=frame_px
+        )
+    return Rig(**values)
 
 
 def settings_from(stored: Mapping[str, Any]) -> Settings:
@@ -127,7 +135,8 @@ def put_calibration(file: h5py.File, frames: Mapping[str, Pixels]) -> None:
 
 def put_capture(file: h5py.File, capture: Capture, loans: Loans) -> None:
     put_calibration(file, {name: one for name, one in calibration_of(capture).items() if name not in loans})
-    put_json(file, "about", _about(capture, "frames", "notes", *_CALIBRATION))
+    put_json(file, "about", _about(capture, "frames", "notes", "labels", *_CALIBRATION))
+    put_json(file, "labels", capture.labels._asdict())
     put_json(file, "notes", capture.notes)
     for index, frame in enumerate(capture.frames):
         group = file.create_group(f"frames/{index}")
@@ -135,6 +144,11 @@ def put_capture(file: h5py.File, capture: Capture, loans: Loans) -> None:
         put_json(group, "about", _about(frame, "pixels"))
     put_json(file, "calibration_elsewhere", loans)
     file.create_group("results")
+
+
+def get_labels(file: h5py.File) -> Labels:
+    stored = get_json(file, "labels") if "labels" in file else {}
+    return Labels(*(stored.get(name, "") for name in Labels._fields))
 
 
 def get_capture(file: h5py.File) -> tuple[Capture, Loans]:
@@ -146,13 +160,13 @@ def get_capture(file: h5py.File) -> tuple[Capture, Loans]:
     about = get_json(file, "about")
     about |= {name: get_array(dataset) for name, dataset in file["calibration"].items()}
     about |= {"rig": rig_from(about["rig"]), "frames": tuple(frames), "notes": get_json(file, "notes")}
-    return Capture(**about), get_json(file, "calibration_elsewhere")
+    return Capture(**about, labels=get_labels(file)), get_json(file, "calibration_elsewhere")
 
 
 def put_result(file: h5py.File, result: Result) -> int:
     index = len(file["results"])
     group = file.create_group(f"results/{index}")
-    put_json(group, "about", _about(result, "spread", "errors", "field_trusted", *_MAPS))
+    put_json(group, "about", _about(result, "spread", "errors", "field_trusted", "reasons", *_MAPS))
     for name in (*_MAPS, "field_trusted", "uncertainty_m"):
         if (values := getattr(result, name)) is not None:
             _put_array(group, name, values)
@@ -164,6 +178,10 @@ def put_result(file: h5py.File, result: Result) -> int:
     spread = group.create_group("spread")
     for name, values in result.spread.items():
         _put_array(spread, name, values)
+    for name, reasons in result.reasons.items():
+        stored = group.create_group(f"reasons/{name}")
+        _put_array(stored, "codes", reasons.codes)
+        put_json(stored, "words", reasons.words)
     return index
 
 
@@ -179,6 +197,10 @@ def get_result(group: h5py.Group) -> Result:
         about["errors"] = ErrorModel(**get_json(group["errors"], "about") | arrays)
     about |= {
         "spread": {name: get_array(dataset) for name, dataset in group["spread"].items()},
+        "reasons": {
+            name: Reasons(get_array(stored["codes"]), tuple(get_json(stored, "words")))
+            for name, stored in group.get("reasons", {}).items()
+        },
         "rig": rig_from(about["rig"]),
         "settings": settings_from(about["settings"]),
         "created": time_from(about["created"]),

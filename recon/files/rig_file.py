@@ -11,6 +11,7 @@ import tomli_w
 
 from recon.errors import InputError
 from recon.files.disk import AnyPath, reading, write_bytes
+from recon.optics import Measured, Optics
 from recon.rig import Rig
 
 FORMAT_VERSION = 1
@@ -24,13 +25,22 @@ _NUMBERS = {
     "distance_mm": ("distance_m", 1e3, 0),
     "magnification": ("magnification", 1, 0),
     "numerical_aperture": ("numerical_aperture", 1, 0),
+    "source_distance_mm": ("source_distance_m", 1e3, 0),
     "medium_index": ("medium_index", 1, 0),
     "reference_ratio": ("reference_ratio", 1, 1),
     "thickness_range_nm": ("thickness_range_m", 1e9, 1),
     "crosstalk": ("crosstalk", 1, 2),
 }
+# The same for the section that a calibration writes: (the field of Optics, the file's units per SI unit).
+_MEASURED = {
+    "colour_focus_um": ("colour_focus_m", 1e6),
+    "walk_px_per_mm": ("walk_px_per_m", 1e-3),
+    **{key: (key, 1) for key in ("colour_shift_px", "colour_scale", "distance_scale", "aberrations_waves")},
+    **{key: (key, 1) for key in ("blur_px2", "nonlinearity", "visibility", "wavefront_rad")},
+}
+_ON_SAMPLE = "sample_distance_um"
 REQUIRED_KEYS = ("wavelengths_nm", "camera_pixel_um", "distance_mm")
-KEYS = (*_NUMBERS, "bayer_pattern", "bit_depth", "format_version")
+KEYS = (*_NUMBERS, _ON_SAMPLE, "bayer_pattern", "bit_depth", "format_version", "measured")
 
 
 def _scaled(value: Any, factor: float) -> Any:
@@ -61,11 +71,44 @@ def _check_keys(table: Mapping[str, Any]) -> None:
         if key in KEYS:
             continue
         if isinstance(value, dict):
-            raise InputError(f"[{key}] starts a section, but a rig has none; remove that line.")
+            raise InputError(f"[{key}] starts a section, but a rig's keys stand in none; remove that line.")
         (nearest,) = difflib.get_close_matches(key.lower(), KEYS, n=1, cutoff=0)
         raise InputError(f"{key} is not a key of a rig; the nearest is {nearest}.")
-    if missing := [key for key in REQUIRED_KEYS if key not in table]:
+    if _ON_SAMPLE in table and "distance_mm" in table:
+        raise InputError(f"distance_mm and {_ON_SAMPLE} both give the distance; remove one.")
+    given = {*table, *["distance_mm"] * (_ON_SAMPLE in table)}
+    if missing := [key for key in REQUIRED_KEYS if key not in given]:
         raise InputError(f"{' and '.join(missing)} must be given.")
+
+
+def _optics(section: Any) -> Optics:
+    if not isinstance(section, Mapping):
+        raise InputError("measured must be the section that a calibration wrote.")
+    terms: dict[str, Any] = {}
+    for key, entry in section.items():
+        if (
+            key == "frame_px"
+            and len(shape := _numbers(key, entry, 1)) == 2
+            and all(0 < n < 1e6 for n in shape)
+        ):
+            terms[key] = tuple(map(int, shape))
+        elif key in _MEASURED and isinstance(entry, Mapping) and set(entry) == set(Measured._fields):
+            name, factor = _MEASURED[key]
+            given = _numbers(key, entry["values"], 1), _numbers(key, entry["uncertainty"], 0)
+            terms[name] = Measured(*_scaled(given, 1 / factor))
+        elif key not in (*_MEASURED, "frame_px"):
+            raise InputError(f"{key} is no measured term; the rig's own keys stand above [measured].")
+        else:
+            raise InputError(f"{key} is not as a calibration writes it; remove it, or calibrate again.")
+    return Optics(**terms)
+
+
+def _section(optics: Optics) -> dict[str, Any]:
+    section: dict[str, Any] = {"frame_px": optics.frame_px} if optics.frame_px else {}
+    for key, (name, factor) in _MEASURED.items():
+        if term := optics.measured.get(name):
+            section[key] = Measured(*_scaled(term, factor))._asdict()
+    return section
 
 
 def rig_from_table(table: Mapping[str, Any]) -> Rig:
@@ -85,6 +128,13 @@ def rig_from_table(table: Mapping[str, Any]) -> Rig:
         if bits % 1:
             raise InputError(f"bit_depth is {bits}, but must be a whole number.")
         fields["bit_depth"] = int(bits)
+    if _ON_SAMPLE in table:
+        # Along the axis, an objective magnifies by the square.
+        on_sample_m = _numbers(_ON_SAMPLE, table[_ON_SAMPLE], 0) * 1e-6
+        fields["distance_m"] = _scaled(on_sample_m, min(abs(fields.get("magnification", 1)), 1e6) ** 2)
+        fields["sample_defocused"] = True
+    if "measured" in table:
+        fields["optics"] = _optics(table["measured"])
     return Rig(**fields)
 
 
@@ -95,8 +145,14 @@ def rig_to_table(rig: Rig) -> dict[str, Any]:
         for key, (name, factor, _) in _NUMBERS.items()
         if getattr(rig, name) not in (None, ())
     }
-    sensor = {"bayer_pattern": rig.bayer_pattern, "bit_depth": rig.bit_depth}
-    return table | {key: value for key, value in sensor.items() if value is not None}
+    if rig.sample_defocused:
+        table[_ON_SAMPLE] = _scaled(table.pop("distance_mm"), 1e3 / rig.magnification**2)
+    others = {
+        "bayer_pattern": rig.bayer_pattern,
+        "bit_depth": rig.bit_depth,
+        "measured": rig.optics and _section(rig.optics),
+    }
+    return table | {key: value for key, value in others.items() if value is not None}
 
 
 def parse_toml(text: str, most_dots: int = MOST_DOTS) -> dict[str, Any]:

@@ -5,10 +5,12 @@ import math
 import torch
 from torch import Tensor
 
+from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur
 from recon.model.grid.polynomials import Surfaces
 from recon.model.instrument.microscope import Loss
 from recon.model.observation import Observation, Tolerance
+from recon.settings import Region
 
 _KNEE = 3.0
 _COHERENT_FRINGES = 0.2  # The width of the blur that shapes the spectrum of coherent noise.
@@ -97,3 +99,13 @@ def amplitude_loss(values: Tensor, weights: Tensor, offset: float, blur_px: floa
         return error.mul_(weighted).sum() / 2, softened(weighted.div_(root).mul_(0.5))
 
     return loss
+
+
+def unexplained_rms(estimate: Estimate, part: Region | None = None) -> float:
+    """Return the RMS of the residual over that of the fringes, which compares across frames and rigs."""
+    seen, within = estimate.model.observation, (..., *(part.slices if part else ()))
+    residual, fringes = (
+        blur(maps * (seen.weights > 0), max(seen.fresnel_px / 8, 0.7))[within]
+        for maps in (estimate.predicted() - seen.values, seen.values - blur(seen.values, 3 * seen.fresnel_px))
+    )
+    return float(residual.norm() / (fringes.norm() + 1e-9))

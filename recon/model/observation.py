@@ -15,6 +15,7 @@ from recon.model.camera.sensor import Sensor
 from recon.model.grid.filters import block_mean, blur, decimate, resize
 from recon.model.grid.polynomials import WHOLE, Extent
 from recon.model.grid.propagate import Canvas, fresnel_px, pupil_per_m, reach_px
+from recon.optics import Optics
 from recon.rig import Rig
 from recon.settings import Region
 
@@ -33,7 +34,9 @@ class Tolerance(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Observation:
     rig: Rig
+    """With the first frame's distance."""
     distances_m: tuple[float, ...]
+    """For a diverging beam, those of a collimated one with the first frame's magnification."""
     canvas: Canvas
     values: Tensor
     """(frame, channel, y, x); see `Sensor`."""
@@ -50,6 +53,12 @@ class Observation:
     has_dark: bool
     ripple: float
     """The RMS of dust rings and stray fringes, as a share of the illumination; see `coherent_ripple`."""
+    optics: Optics
+    """What holds of the rig's calibration for frames of this shape."""
+    axis_px: tuple[float, float]
+    """The middle of the sensor, in its own pixels from the first corner of `values`."""
+    widenings: tuple[float, ...] = ()
+    """For a diverging beam, each frame's magnification over the first's."""
     binning: int = 1
     extent: Extent = WHOLE
 
@@ -80,6 +89,12 @@ class Observation:
         """(wavelength, 1, 1), relative to that of the longest wavelength."""
         wavelengths_m = self.rig.wavelengths_m
         return self.values.new_tensor([max(wavelengths_m) / w for w in wavelengths_m])[:, None, None]
+
+    @property
+    def by_wavelength(self) -> list[int]:
+        """The colours from the longest wavelength to the shortest, as `Optics` lists them."""
+        wavelengths_m = self.rig.wavelengths_m
+        return sorted(range(len(wavelengths_m)), key=wavelengths_m.__getitem__, reverse=True)
 
     @property
     def is_noisy(self) -> bool:
@@ -150,7 +165,19 @@ def surroundings(capture: Capture, region: Region | None) -> tuple[Region, Regio
 
 
 def _reach_px(capture: Capture) -> float:
-    return reach_px(capture.rig, capture.rig.sensor_pitch_m, max(map(abs, capture.distances_m)))
+    return reach_px(capture.first_rig, capture.rig.sensor_pitch_m, max(map(abs, capture.collimated_m)))
+
+
+def _widenings(capture: Capture, region: Region) -> tuple[float, ...]:
+    first, *later = map(capture.rig.beam_magnification, capture.distances_m)
+    widenings = (1.0, *(each / first for each in later))
+    moved_px = max(abs(each - 1) for each in widenings) * max(region.height, region.width) / 2
+    if moved_px > min(_reach_px(capture), 32):
+        raise InputError(
+            f"The diverging beam moves the frames' edges by {moved_px:.0f} pixels against each other; "
+            "combine frames that are closer together, or solve a smaller region."
+        )
+    return widenings if moved_px else ()
 
 
 def observe(capture: Capture, region: Region, device: torch.device) -> Observation:
@@ -176,7 +203,7 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
         background = sensor.planes(sensor.values(capture.background))
     has_flat = capture.flat is not None or (capture.background is not None and not capture.rig.has_arm)
     weights = valid * light**2 / variance.reshape(values.shape)
-    fringe_px = fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.distances_m[0])
+    fringe_px = fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.collimated_m[0])
     pixel_variance = float(1 / weights.mean())
     ripple = coherent_ripple(planes[0], fringe_px, pixel_variance * (1 if sensor.shares is None else 3), 0.15)
     if has_flat:  # Where the sample leaves no quiet place, the flat still shows how clean the bench is.
@@ -185,8 +212,8 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
     else:
         ripple = min(ripple, 0.02)
     return Observation(
-        rig=capture.rig,
-        distances_m=capture.distances_m,
+        rig=capture.first_rig,
+        distances_m=capture.collimated_m,
         canvas=Canvas.around((region.height, region.width), _reach_px(capture)),
         values=values,
         weights=weights,
@@ -196,4 +223,7 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
         has_flat=has_flat,
         ripple=ripple,
         has_dark=capture.dark is not None,
+        optics=(capture.rig.optics or Optics()).on_frame(capture.shape),
+        axis_px=(capture.shape[0] / 2 - region.y, capture.shape[1] / 2 - region.x),
+        widenings=_widenings(capture, region),
     )

@@ -54,7 +54,7 @@ def judge(estimate: Estimate, settings: Settings, wanted: Region, stopped: bool)
         return judgement.overruled(fault)
     distance_m, stated_m = estimate.model.distances_m[0], seen.distances_m[0]
     if abs(distance_m - stated_m) > _PULLED * estimate.model.parameters.parts["defocus"].width:
-        cause = f"the fit pulls the distance far from {stated_m * 1e3:.3g} mm; find the focus"
+        cause = f"the fit pulls the distance far from {seen.rig.distance_m * 1e3:.3g} mm; find the focus"
         return judgement.overruled(cause)._replace(suspect=not stopped)
     if judgement.suspect and (fault := likely_fault(seen)):
         return judgement._replace(verdict=f"{judgement.verdict} {fault}")
@@ -120,5 +120,5 @@ def _assumptions(survey: Survey, trusted: Tensor) -> list[str]:
     if not bool(survey.substrate.any()):
         sentences.append("No bare substrate is in view, so thickness is counted from the thinnest places.")
     if abs((distance_m := survey.model.distances_m[0]) / seen.distances_m[0] - 1) > 0.01:
-        sentences.append(f"The distance was refined to {distance_m * 1e3:.4g} mm.")
+        sentences.append(f"The distance was refined to {seen.rig.uncollimated_m(distance_m) * 1e3:.4g} mm.")
     return sentences

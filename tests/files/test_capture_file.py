@@ -235,6 +235,6 @@ def test_damage_and_foreign_files_are_named(path):
     with pytest.raises(InputError, match="not a DuoHolo capture"):
         cf.read_capture(path)
     with h5py.File(path, "w") as file:
-        file.attrs.update(format="DuoHolo capture", format_version=2, version="9.0")
+        file.attrs.update(format="DuoHolo capture", format_version=3, version="9.0")
     with pytest.raises(InputError, match=r"DuoHolo 9\.0; update"):
         cf.read_capture(path)

@@ -10,6 +10,7 @@ from recon.model.instrument.parameters import MOST_WIDTHS, Parameters, Part, Ter
 from recon.model.losses import Whitening, amplitude_loss, robust_loss
 from recon.model.observation import Tolerance, observe
 from recon.model.specimen.transmission import transmission, transmission_gradient
+from recon.optics import Measured, Optics
 from recon.settings import Region
 from tests.recon.scenes import GEOMETRIES, scene
 
@@ -20,7 +21,10 @@ ARM_TERMS = {"reference_rad", "coherent", "reference_power"}
 def flawed_microscope(sensor="mosaic", **bench):
     """Return a microscope of two frames with every parameter off its stated value."""
     capture = scene("lens", shape=(48, 56), also_at_m=(4e-3,), **bench)[0]
+    optics = Optics(colour_scale=Measured((0.004,), 0.002), frame_px=(48, 56))
+    capture = replace(capture, rig=replace(capture.rig, optics=optics))
     seen = observe(capture, Region(0, 0, 56, 48), torch.device("cpu"))
+    seen = replace(seen, axis_px=(60.0, -20.0))
     if sensor == "planes":
         seen = replace(seen, values=seen.planes, weights=seen.per_wavelength(seen.weights), shares=None)
     model = Microscope(seen.binned(2 if sensor == "binned" else 1))

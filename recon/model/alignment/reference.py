@@ -14,7 +14,15 @@ import torch
 from torch import Tensor
 
 from recon.model.alignment.levels import bare_substrate, fringe_free
-from recon.model.alignment.wavefront import CELLS, View, Wavefront, fit_wavefronts, unknown_wavefront
+from recon.model.alignment.wavefront import (
+    CELLS,
+    View,
+    Wavefront,
+    as_in_view,
+    fit_wavefronts,
+    measured_wavefront,
+    unknown_wavefront,
+)
 from recon.model.grid.filters import blur, resize
 from recon.model.instrument.microscope import Microscope
 from recon.model.instrument.parameters import Part
@@ -158,12 +166,13 @@ class _Places:
 
         usable = resize(self._bare, CELLS, "area") if bool(self._bare.any()) else fringe_free(seen, CELLS)
         hologram = View(cosines(seen.planes[0]), usable.flatten())
+        measured = measured_wavefront(seen, colour)
         if seen.background is None:
-            wavefronts = fit_wavefronts(hologram)
+            wavefronts = [measured] if measured else fit_wavefronts(hologram)
         else:
-            wavefronts = fit_wavefronts(
-                View(cosines(seen.background), torch.ones_like(hologram.usable)), hologram
-            )
+            empty = View(cosines(seen.background), torch.ones_like(hologram.usable))
+            measured = measured and as_in_view(measured, empty)
+            wavefronts = [measured] if measured else fit_wavefronts(empty, hologram)
         return min(
             (self._drifted(colour, wavefront) for wavefront in wavefronts),
             key=lambda own: float((self.cost(own.chances) + own.cost).min()),

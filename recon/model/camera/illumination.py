@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from recon.model.grid.filters import block_mean, resize
-from recon.model.grid.polynomials import legendre, orders, single_terms
+from recon.model.grid.polynomials import legendre, single_terms
+from recon.optics import orders
 
 
 def fringe_free_cells(plane: Tensor) -> tuple[Tensor, Tensor]:

@@ -19,7 +19,12 @@ def clipped(pixels: NDArray[Any], bit_depth: int | None) -> NDArray[np.bool_]:
     """
     if pixels.dtype.kind not in "ui":
         return np.isin(pixels, [2**bit_depth - 1] if bit_depth else [])
-    width = max(int(pixels.max()).bit_length(), 8)
-    bits = min(bit_depth or (12 if width == 16 else width), 8 * pixels.itemsize)
-    full: NDArray[np.bool_] = pixels >= (2**bits - 1) << (16 - bits if bits < width <= 16 else 0)
+    full: NDArray[np.bool_] = pixels >= full_scale(pixels, bit_depth)
     return full
+
+
+def full_scale(pixels: NDArray[Any], bit_depth: int | None) -> int:
+    """Return the highest count that the camera gives, as these pixels store it."""
+    width = max(int(np.nanmax(pixels)).bit_length(), 8)
+    bits = min(bit_depth or (12 if width == 16 else width), 8 * pixels.itemsize)
+    return int(2**bits - 1) << (16 - bits if bits < width <= 16 else 0)

@@ -9,7 +9,7 @@ from torch import Tensor
 from recon.capture import Capture, Pixels, is_rgb
 from recon.errors import InputError
 from recon.model.camera.illumination import substrate_light
-from recon.model.camera.mosaic import clipped, colour_index
+from recon.model.camera.mosaic import clipped, colour_index, full_scale
 from recon.model.camera.unmix import MosaicUnmixer, unmix_rgb
 from recon.model.grid.filters import blur
 from recon.settings import Region
@@ -30,9 +30,12 @@ class Sensor:
         self._rig, self._region, self._device = capture.rig, region, device
         hologram = capture.frames[0].pixels
         self._is_rgb = is_rgb(hologram)
-        self._dark = 0.0 if capture.dark is None else self._channels(self._tensor(capture.dark).nan_to_num())
+        self._dark = 0.0 if capture.dark is None else self._tensor(capture.dark).nan_to_num()
         empty = capture.background if capture.flat is None else capture.flat
         lit = hologram if empty is None else empty
+        self._bend = 0.0
+        if self._rig.optics and self._rig.optics.nonlinearity and self._rig.bit_depth:
+            self._bend = self._rig.optics.nonlinearity.values[0] / full_scale(lit, self._rig.bit_depth)
         response = self._mosaic_response(lit) if self._rig.bayer_pattern and lit.ndim == 2 else None
         counts = self._counts(lit)
         counts = counts.nan_to_num(*(float(counts.nanmedian()),) * 3)
@@ -61,7 +64,7 @@ class Sensor:
         usual = self.illumination.mean((1, 2), keepdim=True)
         self._alive = (self.illumination > _DIMMEST * usual) & (beams > 0)
         self._gain = torch.where(self._alive, 1 / self.illumination, 0)
-        self._offset = torch.where(self._alive, -self._dark * self._gain, 1)
+        self._offset = (~self._alive).float()
         if empty is not None:
             sound = self._sound(empty)
             if float(sound.float().mean()) < 0.5:
@@ -72,7 +75,7 @@ class Sensor:
 
     def values(self, pixels: Pixels) -> Tensor:
         """Clipped pixels keep their value, as the nearest guess; dead ones and NaN read 1."""
-        values = torch.addcmul(self._offset, self._channels(self._tensor(pixels)), self._gain)
+        values = torch.addcmul(self._offset, self._counts(pixels), self._gain)
         sound = pixels.dtype.kind != "f" or math.isfinite(values.sum())
         return values if sound else values.nan_to_num_(1, 1, 1)
 
@@ -98,7 +101,11 @@ class Sensor:
         return torch.from_numpy(sound.all(-1) if is_rgb(pixels) else sound).to(self._device)
 
     def _counts(self, pixels: Pixels) -> Tensor:
-        return self._channels(self._tensor(pixels)) - self._dark
+        """Return the counts above the dark that a linear sensor would give."""
+        counts = self._tensor(pixels) - self._dark
+        if self._bend:
+            counts = 2 * counts / (counts * (-4 * self._bend)).add_(1).clamp_min_(0).sqrt_().add_(1)
+        return self._channels(counts)
 
     def _channels(self, counts: Tensor) -> Tensor:
         return (

@@ -41,11 +41,6 @@ def legendre(shape: Shape, degree: int, device: torch.device, extent: Extent = W
     return Surfaces(down, across)
 
 
-def orders(lowest: int, highest: int) -> list[tuple[int, int]]:
-    """Return the (j, i) of every term whose total degree lies in this range, lowest first."""
-    return [(j, total - j) for total in range(lowest, highest + 1) for j in range(total + 1)]
-
-
 def single_terms(terms: list[tuple[int, int]], degree: int, device: torch.device) -> Tensor:
     """Return (term, j, i) coefficients, each with one term set to 1."""
     units = torch.eye((degree + 1) ** 2, device=device).unflatten(1, (degree + 1, degree + 1))

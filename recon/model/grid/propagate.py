@@ -17,7 +17,7 @@ def pupil_per_m(rig: Rig, wavelength_m: float) -> float:
     """Return the highest spatial frequency that reaches the sensor."""
     sine = rig.medium_index
     if rig.numerical_aperture is not None:
-        sine = min(sine, rig.numerical_aperture / rig.magnification)
+        sine = min(sine, rig.numerical_aperture / rig.total_magnification)
     return sine / wavelength_m
 
 
@@ -101,10 +101,10 @@ def axial_per_m(shape: Shape, pitch_m: float, rig: Rig, device: torch.device | N
     """Return sqrt(n²/λ² − f²) − n/λ in float64, as (wavelength, y, x); NaN beyond the pupil."""
     fy, fx = frequencies(shape, device)
     f2 = (fy**2 + fx**2) / pitch_m**2
-    planes = []
+    planes, steeper = [], rig.magnification**2 if rig.sample_defocused else 1
     for wavelength_m in rig.wavelengths_m:
         on_axis = rig.medium_index / wavelength_m
-        axial = (on_axis**2 - f2).sqrt() - on_axis
+        axial = ((on_axis**2 - f2 * steeper).sqrt() - on_axis) / steeper
         planes.append(axial.masked_fill(f2 > pupil_per_m(rig, wavelength_m) ** 2, math.nan))
     return torch.stack(planes)
 

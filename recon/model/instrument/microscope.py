@@ -14,7 +14,8 @@ from recon.model.grid.filters import laplacian
 from recon.model.grid.polynomials import Surfaces, legendre
 from recon.model.grid.propagate import axial_per_m, frequencies, transfer_function
 from recon.model.instrument.parameters import PUPIL_DEGREE, SURFACE_DEGREE, Parameters, Terms
-from recon.model.instrument.parts import stated
+from recon.model.instrument.parts import stated, tilts
+from recon.model.instrument.zoom import Zoom
 from recon.model.observation import Observation
 
 Loss = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -47,6 +48,8 @@ class Microscope:
         self.over_frame = legendre(self.canvas.seen, SURFACE_DEGREE, seen.device, seen.extent)
         self.arm: Tensor | None = None
         """The part of the reference that interferes, as (frame, wavelength, y, x)."""
+        self._zoom: Zoom | None = None
+        self._tilts = tilts(seen)
         self._work_out(Terms._fields)
 
     @property
@@ -55,9 +58,12 @@ class Microscope:
 
     @property
     def distances_m(self) -> list[float]:
-        """Each frame's, as fitted, at the longest wavelength."""
+        """Each frame's, as fitted, at the longest wavelength and in the terms of `Observation`."""
         seen = self.observation
-        further_m = self.terms.defocus_m[:, int(seen.wavenumbers.argmin())].tolist()
+        longest = int(seen.wavenumbers.argmin())
+        further_m = (self.terms.defocus_m - self.parameters.parts["distance scale"].nominal)[
+            :, longest
+        ].tolist()
         return [stated_m + more_m for stated_m, more_m in zip(seen.distances_m, further_m, strict=True)]
 
     def at(self, parameters: Parameters, changed: Collection[str] = Terms._fields) -> Self:
@@ -78,8 +84,15 @@ class Microscope:
 
     def _work_out(self, changed: Collection[str]) -> None:
         terms, seen = self.terms, self.observation
-        if "defocus_m" in changed or "pupil_rad" in changed:
-            phase = self.over_pupil.surface(terms.pupil_rad)
+        if "scale" in changed and any(part.term == "scale" for part in self.parameters.parts.values()):
+            self._zoom = Zoom(seen, self.parameters)
+            down, across = self._zoom.off_axis_px
+            self._recentring = down * self._tilts[0] + across * self._tilts[1]
+        if {"defocus_m", "pupil_rad", "scale"} & set(changed):
+            pupil_rad = terms.pupil_rad
+            if self._zoom:
+                pupil_rad = pupil_rad + terms.scale[..., None, None] * self._recentring
+            phase = self.over_pupil.surface(pupil_rad)
             self.transfer = phasor(phase.addcmul_(terms.defocus_m[..., None, None], self.rad_per_m))
             self.transfer = self.transfer * self._stated
             self._back = self.transfer.conj_physical()
@@ -91,7 +104,7 @@ class Microscope:
 
     def at_sensor(self, fields: Tensor) -> Tensor:
         """Return the object wave plus `arm`, as (frame, wavelength, y, x)."""
-        return self._lit(fft2(fields) * self.transfer)
+        return self._lit(self._spectra(fields))
 
     def carried(self, fields: Tensor) -> Tensor:
         """Carry (..., wavelength, y, x) fields on any smaller periodic grid to the first frame's sensor."""
@@ -101,7 +114,7 @@ class Microscope:
 
     def to_sample(self, at_sensor: Tensor) -> Tensor:
         """Carry (frame, wavelength, y, x) back and sum over frames: the adjoint of propagation."""
-        return self._back_from(fft2(self.canvas.embed(at_sensor)))
+        return self._summed(self._carried_back(self._by_spectra(at_sensor)))
 
     def intensities(self, total: Tensor) -> Tensor:
         """Turn `at_sensor` into each colour's intensity, before the illumination and the sensor act."""
@@ -124,7 +137,7 @@ class Microscope:
 
     def gradient(self, fields: Tensor, loss: Loss, free: Collection[str] = ()) -> Gradient:
         """Return the loss and its gradient by the fields and by the terms named in `free`."""
-        spectra = fft2(fields) * self.transfer
+        spectra = self._spectra(fields)
         total = self._lit(spectra)
         blurred, bend = self._blurred(self.intensities(total))
         light = self._mixed(blurred * self._response)
@@ -140,21 +153,32 @@ class Microscope:
             by["blur_px2"] = _dot(by_blurred, bend) / (2 * self.observation.binning**2)
         by_intensity, _ = self._blurred(by_blurred)
         by_total = total * by_intensity.mul_(2)
-        by_spectra = fft2(self.canvas.embed(by_total))
+        by_spectra = self._by_spectra(by_total)
+        if "scale" in free:
+            after = by_total * (total if self.arm is None else total - self.arm).conj()
         if self.arm is not None and {"reference_rad", "coherent", "reference_power"} & set(free):
             by_arm, coherent = by_total.mul_(self.arm.conj_physical()), self.terms.coherent
             by["reference_rad"] = self.over_frame.moments(by_arm.imag.contiguous())
             by["reference_power"] = by_intensity.sum((0, 2, 3)) / 2
             along = by_arm.sum((0, 2, 3)).real / (coherent + 1e-12)
             by["coherent"] = along - 2 * coherent * by["reference_power"]
-        if "defocus_m" in free or "pupil_rad" in free:
+        if {"defocus_m", "pupil_rad", "scale"} & set(free):
             turn = spectra.conj_physical_().mul_(by_spectra).imag / math.prod(self.canvas.shape)
             by["pupil_rad"] = self.over_pupil.moments(turn)
             by["defocus_m"] = turn.mul_(self.rad_per_m).sum((2, 3))
-        return Gradient(value, self._back_from(by_spectra), by)
+        by_fields = self._carried_back(by_spectra)
+        if "scale" in free:
+            assert self._zoom
+            by["scale"] = self._zoom.gradient(by_fields * fields.conj(), after)
+            by["scale"] += (by["pupil_rad"] * self._recentring).sum((2, 3))
+        return Gradient(value, self._summed(by_fields), by)
+
+    def _spectra(self, fields: Tensor) -> Tensor:
+        return fft2(fields * self._zoom.before if self._zoom else fields) * self.transfer
 
     def _lit(self, spectra: Tensor) -> Tensor:
         field = self.canvas.crop(ifft2(spectra))
+        field = field * self._zoom.after if self._zoom else field
         return field if self.arm is None else field + self.arm
 
     def _blurred(self, intensity: Tensor) -> tuple[Tensor, Tensor]:
@@ -169,9 +193,19 @@ class Microscope:
         excess = (light - 1) * light
         return torch.addcmul(light, excess, -self.terms.nonlinearity), excess
 
-    def _back_from(self, spectra: Tensor) -> Tensor:
+    def _by_spectra(self, by_total: Tensor) -> Tensor:
+        return fft2(self.canvas.embed(by_total * self._zoom.after.conj() if self._zoom else by_total))
+
+    def _carried_back(self, spectra: Tensor) -> Tensor:
+        """Overwrites `spectra`. Frames that share a scale are summed first, which saves their transforms."""
         spectra.mul_(self._back)
-        return ifft2(spectra[0] if len(spectra) == 1 else spectra.sum(0))
+        if self._zoom:
+            return ifft2(spectra).mul_(self._zoom.before.conj())
+        return ifft2(self._summed(spectra))[None]
+
+    @staticmethod
+    def _summed(frames: Tensor) -> Tensor:
+        return frames[0] if len(frames) == 1 else frames.sum(0)
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-SURFACE_DEGREE = 6
+from recon.optics import WAVEFRONT_DEGREE
+
+SURFACE_DEGREE = WAVEFRONT_DEGREE
 PUPIL_DEGREE = 4
 MOST_WIDTHS = 5.0
 """No fit takes a parameter further from its prior's centre. A wrong map would gladly bend it that far."""
@@ -25,6 +27,8 @@ class Terms(NamedTuple):
     """(frame, wavelength): what is added to the stated distance."""
     pupil_rad: Tensor
     """(frame, wavelength, j, i): the phase Σ fy^j · fx^i, with f in cycles per sensor pixel."""
+    scale: Tensor
+    """(frame, wavelength): the picture's magnification about the middle of the sensor, less 1."""
     reference_rad: Tensor
     """(frame, wavelength, j, i): the reference arm's phase, in Legendre polynomials over the frame."""
     coherent: Tensor
@@ -43,6 +47,7 @@ def term_shapes(frames: int, wavelengths: int) -> dict[str, tuple[int, ...]]:
     surface = frames, wavelengths, SURFACE_DEGREE + 1, SURFACE_DEGREE + 1
     special = {
         "defocus_m": (frames, wavelengths),
+        "scale": (frames, wavelengths),
         "pupil_rad": (frames, wavelengths, PUPIL_DEGREE + 1, PUPIL_DEGREE + 1),
         "reference_rad": surface,
         "light": surface,
@@ -64,6 +69,13 @@ class Part:
     nominal: Tensor | float = 0.0
     sign: int = 0
     """1 where physics rules out negative values, and −1 where it rules out positive ones."""
+    centre: Tensor | float = 0.0
+    """The values that `nominal` already holds."""
+
+    def moved(self, values: Tensor) -> "Part":
+        """Return the part with its prior centred this much further on."""
+        nominal = self.nominal + torch.tensordot(values, self.patterns, 1)
+        return replace(self, nominal=nominal, centre=self.centre + values)
 
 
 class _Layout:
@@ -111,12 +123,21 @@ class Parameters:
         return self._layout.split(self._layout.nominal + self.deviations @ self._layout.patterns)
 
     @property
+    def nominal(self) -> Terms:
+        """The terms with every parameter at its prior's centre."""
+        return self._layout.split(self._layout.nominal)
+
+    @property
     def patterns(self) -> Terms:
         """What one prior width of each parameter adds to each term, with the parameter as a first axis."""
         return self._layout.split(self._layout.patterns)
 
     def __getitem__(self, name: str) -> Tensor:
         return self.deviations[self._layout.places[name]] * self.parts[name].width
+
+    def total(self, name: str) -> Tensor:
+        """Return a part's values, counted from zero and not from its prior's centre."""
+        return self[name] + self.parts[name].centre
 
     def with_values(self, values: Mapping[str, Tensor | float]) -> "Parameters":
         deviations = self.deviations.clone()
@@ -131,11 +152,8 @@ class Parameters:
 
     def centred_on(self, values: Mapping[str, Tensor | float]) -> "Parameters":
         """Move the priors of these parts by these values, and start from there."""
-        given, moved = self.with_values(values), {}
-        for name in values:
-            part = self.parts[name]
-            moved[name] = replace(part, nominal=part.nominal + torch.tensordot(given[name], part.patterns, 1))
-        return self.with_parts(moved)
+        given = self.with_values(values)
+        return self.with_parts({name: self.parts[name].moved(given[name]) for name in values})
 
     def bounded(self, deviations: Tensor) -> Tensor:
         return deviations.clamp(*self._layout.bounds)

@@ -1,30 +1,24 @@
 """The parts of the model, with how far each may be off on a bench that nobody has measured."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from recon.model.grid.polynomials import orders, single_terms
+from recon.model.grid.polynomials import single_terms
 from recon.model.grid.propagate import pupil_per_m
 from recon.model.instrument.parameters import PUPIL_DEGREE, SURFACE_DEGREE, Parameters, Part
 from recon.model.observation import Observation
+from recon.optics import SEIDEL_TERMS, Measured, orders
 
 WAVELENGTH_WIDTH = 0.003
 """Relative: a diode laser is a nanometre or two off its label. No frame shows it, so it is never fitted."""
 _PIXEL_PX2 = 0.9**2 / 12  # The variance of a pixel's light-collecting square, 0.9 of the pitch wide.
-# Seidel terms as {(power of fy, power of fx): weight}, each 1 wave RMS at its own best focus and position.
-_ABERRATIONS = (
-    {(4, 0): 13.4, (2, 2): 26.8, (0, 4): 13.4},  # spherical
-    {(0, 2): 2.45, (2, 0): -2.45},  # astigmatism
-    {(1, 1): 4.9},
-    {(0, 3): 8.5, (2, 1): 8.5},  # coma
-    {(3, 0): 8.5, (1, 2): 8.5},
-)
 
 
 def stated(seen: Observation) -> Parameters:
-    """Return the microscope as its rig file states it."""
+    """Return the microscope as its rig file states it, with whatever a calibration has measured."""
     parts = {**_specimen(seen), **_optics(seen), **_illumination(seen), **_sensor(seen)}
     if seen.rig.has_arm:
         parts |= _reference(seen)
@@ -40,31 +34,59 @@ def _specimen(seen: Observation) -> dict[str, Part]:
     }
 
 
+def tilts(seen: Observation) -> Tensor:
+    """Return the pupil's phase that moves the picture one pixel down, and one across."""
+    return -2 * math.pi * single_terms([(1, 0), (0, 1)], PUPIL_DEGREE, seen.device)
+
+
+def _as_measured(part: Part, measured: Measured | None, drift: float) -> Part:
+    """`drift` is how far the term may have moved since, or differ at another distance."""
+    if measured is None:
+        return part
+    moved = part.moved(part.patterns.new_tensor(measured.values))
+    return replace(moved, width=math.hypot(measured.uncertainty, drift), sign=0)
+
+
 def _optics(seen: Observation) -> dict[str, Part]:
-    frames, colours = seen.planes.shape[:2]
-    distance_m = abs(seen.distances_m[0])
-    tilts = -2 * math.pi * single_terms([(1, 0), (0, 1)], PUPIL_DEGREE, seen.device)
-    # A sample is mounted a fraction of a micrometre off the calibrated focus.
-    parts = {"defocus": Part("defocus_m", seen.planes.new_ones(1, 1, 1), 0.02 * distance_m)}
+    (frames, colours), optics = seen.planes.shape[:2], seen.optics
+    distance_m, distances_m = abs(seen.distances_m[0]), seen.planes.new_tensor(seen.distances_m)
+    each_colour = torch.eye(colours, device=seen.device)[seen.by_wavelength, None]
+    parts = {
+        # A sample is mounted a fraction of a micrometre off the calibrated focus.
+        "defocus": Part("defocus_m", seen.planes.new_ones(1, 1, 1), 0.02 * distance_m),
+        "distance scale": _as_measured(
+            Part("defocus_m", each_colour * distances_m[:, None], 0.01), optics.distance_scale, 0
+        ),
+    }
     if frames > 1:
         later = torch.eye(frames, device=seen.device)[1:, :, None]
         parts["stage"] = Part("defocus_m", later, 0.02 * distance_m)
-        parts["walk"] = Part("pupil_rad", _each(later, tilts), 10.0)
+        parts["walk"] = Part("pupil_rad", _each(later, tilts(seen)), 10.0)
+        if walk := optics.walk_px_per_m:
+            travel_m = (distances_m[1:] - distances_m[0]) / seen.rig.beam_magnification(seen.rig.distance_m)
+            parts["walk"] = parts["walk"].moved(travel_m.outer(travel_m.new_tensor(walk.values)).flatten())
+        if seen.widenings:
+            parts["divergence"] = Part("scale", later, 1e-3).moved(later.new_tensor(seen.widenings[1:]) - 1)
     if colours == 2:
-        shorter = (seen.wavenumbers > 1).float().view(1, 1, colours)
-        parts["colour focus"] = Part("defocus_m", shorter, 0.04 * distance_m)
-        parts["colour shift"] = Part("pupil_rad", _each(shorter, tilts), 0.3)
+        shorter = each_colour[1:]
+        focus = Part("defocus_m", shorter, 0.04 * distance_m)
+        parts["colour focus"] = _as_measured(focus, optics.colour_focus_m, 0.002 * distance_m)
+        shift = Part("pupil_rad", _each(shorter, tilts(seen)), 0.3)
+        parts["colour shift"] = _as_measured(shift, optics.colour_shift_px, 0.03)
+        if optics.colour_scale:
+            parts["colour scale"] = _as_measured(Part("scale", shorter, 2e-3), optics.colour_scale, 0)
     if seen.rig.numerical_aperture is not None:
-        parts["aberrations"] = Part("pupil_rad", _aberrations(seen), 0.03)
+        aberrations = Part("pupil_rad", _aberrations(seen), 0.03)
+        parts["aberrations"] = _as_measured(aberrations, optics.aberrations_waves, 0.003)
     return parts
 
 
 def _aberrations(seen: Observation) -> Tensor:
     """Return the phase of one wave, at 550 nm, of each."""
-    patterns = torch.zeros(len(_ABERRATIONS), 1, len(seen.wavenumbers), PUPIL_DEGREE + 1, PUPIL_DEGREE + 1)
+    patterns = torch.zeros(len(SEIDEL_TERMS), 1, len(seen.wavenumbers), PUPIL_DEGREE + 1, PUPIL_DEGREE + 1)
     for colour, wavelength_m in enumerate(seen.rig.wavelengths_m):
         edge = pupil_per_m(seen.rig, wavelength_m) * seen.rig.sensor_pitch_m
-        for pattern, weights in zip(patterns, _ABERRATIONS, strict=True):
+        for pattern, weights in zip(patterns, SEIDEL_TERMS, strict=True):
             for (j, i), weight in weights.items():
                 pattern[0, colour, j, i] = 2 * math.pi * weight * 550e-9 / wavelength_m / edge ** (j + i)
     return patterns.to(seen.device)
@@ -92,7 +114,7 @@ def _reference(seen: Observation) -> dict[str, Part]:
 def _sensor(seen: Observation) -> dict[str, Part]:
     one = seen.planes.new_ones(1, 1)
     return {
-        "blur": Part("blur_px2", one, 0.1, _PIXEL_PX2, sign=1),
+        "blur": _as_measured(Part("blur_px2", one, 0.1, _PIXEL_PX2, sign=1), seen.optics.blur_px2, 0.02),
         "nonlinearity": Part("nonlinearity", one, 0.015),
     }
 

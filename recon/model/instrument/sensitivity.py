@@ -50,4 +50,9 @@ def pupil_rates(model: Microscope, fields: Tensor, chosen: Tensor, stride: int) 
     power = block_mean(power, stride) * (stride**2 / math.prod(model.canvas.shape))
     turn = model.over_pupil.sampled(first, stride).surface(patterns.pupil_rad[chosen])
     turn += patterns.defocus_m[chosen][..., None, None] * model.rad_per_m[:, first::stride, first::stride]
+    # A change of scale is a shift that grows outwards. This takes its RMS over the frame.
+    down, across = (axis[first::stride, 1] for axis in (model.over_pupil.down, model.over_pupil.across))
+    reach_px = math.hypot(*model.canvas.seen) * model.observation.binning / math.sqrt(24)
+    outwards = torch.hypot(down[:, None], across) * (down[:, None] * across + 1e-9).sign()
+    turn += patterns.scale[chosen][..., None, None] * (math.tau * reach_px * outwards)
     return torch.mul(turn[..., : power.shape[-2], : power.shape[-1]], power.sqrt())
