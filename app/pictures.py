@@ -1,27 +1,38 @@
 """Pictures of a hologram and of a result, in the units that the operator reads."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from app.colours import Planes, laser_planes
 from drivers.setup import laser_name
 from recon.capture import Capture, Pixels, is_rgb
+from recon.colour_scales import levels_for
 from recon.compute.default_device import default_device
-from recon.result import Map, Result
+from recon.measure.study import Study
+from recon.model.camera.mosaic import clipped
+from recon.result import Result
 from recon.rig import Rig
 from recon.settings import Region
+from recon.status import why_untrusted
 
 CENTRE_PX = 512
 MAPS = {
     "thickness": "Optical thickness",
+    "height": "Height",
+    "uncertainty": "Uncertainty",
     "phase": "Phase",
     "intensity": "Intensity",
-    "uncertainty": "Uncertainty",
+    "spread": "Spread over seeds",
 }
+FIELD_MAPS = ("phase", "intensity")
+"""Those that each wavelength has."""
+_COLOURS = {"thickness": "viridis", "height": "viridis", "phase": "cyclic", "intensity": "grey"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +51,10 @@ class Picture:
     """Sensor pixels to a value, along each axis."""
     mosaic: bool = False
     """A Bayer mosaic shows its single pixels only at 1:1 and when zoomed far in."""
+    why: Callable[[int, int], str] | None = None
+    """Says why the value at (y, x) is untrusted."""
+    clipped: NDArray[np.bool_] | None = None
+    """Where the camera is at full scale. It spans the picture, on a grid of its own."""
 
 
 def inside(region: Region | None, shape: tuple[int, int]) -> Region | None:
@@ -57,6 +72,19 @@ def raw_picture(capture: Capture) -> Picture:
         title, pixels = f"Raw, {laser_name(rig.wavelengths_m[0])}", pixels[0]
     unit = "counts" if capture.frames[0].pixels.dtype.kind in "ui" else ""
     return Picture(title, pixels, unit, rig.sample_pitch_m, mosaic=bool(rig.bayer_pattern))
+
+
+def clipped_places(capture: Capture) -> NDArray[np.bool_] | None:
+    """Return where a frame is clipped, on a grid so coarse that one such pixel shows; None if nowhere."""
+    pixels = capture.frames[0].pixels
+    marked = clipped(pixels, capture.rig.bit_depth)
+    if not marked.any():
+        return None
+    if marked.ndim == 3:
+        marked = np.asarray(marked.any(axis=2 if is_rgb(pixels) else 0))
+    cell = max(2, max(marked.shape) // 256)
+    spread = cv2.dilate(marked.view(np.uint8), np.ones((cell, cell), np.uint8), anchor=(0, 0))
+    return np.asarray(spread[::cell, ::cell] > 0)
 
 
 def laser_pictures(planes: Planes, rig: Rig, title: str = "") -> list[Picture]:
@@ -115,43 +143,50 @@ class Refocuser:
         ]
 
 
-def _length_map_m(result: Result, name: str) -> Map:
-    if name == "uncertainty":
-        assert result.uncertainty_m is not None
-        return result.uncertainty_m
-    return result.optical_thickness_m if name == "thickness" else result.spread["optical_thickness_m"]
+def maps_of(study: Study) -> list[str]:
+    """Return the `MAPS` that it has, the most useful first."""
+    result = study.result
+    optional = {
+        "height": study.plan.material.index_step is not None,
+        "uncertainty": result.errors is not None,
+        "spread": "optical_thickness_m" in result.spread,
+    }
+    no_thickness = not result.trusted.any() and result.trust_of("intensity").any()
+    absorbs = no_thickness or result.settings.sample == "absorbing"
+    first = ["intensity", "phase"] if absorbs else ["thickness", "phase", "intensity"]
+    return [name for name in dict.fromkeys([*first, *MAPS]) if optional.get(name, True)]
 
 
-def has_map(result: Result, name: str) -> bool:
-    """Whether `result_picture` can draw it."""
-    optional = {"uncertainty": result.errors is not None, "spread": "optical_thickness_m" in result.spread}
-    return optional.get(name, True)
+def _length_map_nm(study: Study, name: str) -> NDArray[np.float32]:
+    if name == "spread":
+        return study.result.spread["optical_thickness_m"] * np.float32(1e9)
+    map_m = study.uncertainty_m if name == "uncertainty" else study.levelled_m
+    step = study.plan.material.index_step if name == "height" else 1.0
+    assert map_m is not None and step is not None
+    return map_m * np.float32(1e9 / step)
 
 
-def result_picture(
-    result: Result, name: str, wavelength: int = 0, final: bool = True, levelled_m: Map | None = None
-) -> Picture:
-    """Return one of `MAPS`, or `spread`, the standard deviation of the thickness over seeds.
+def result_picture(study: Study, name: str, wavelength: int = 0, final: bool = True) -> Picture:
+    """Return one of the `maps_of` a study, as levelled.
 
     A picture that is not `final` has not been judged yet, so it is not hatched, and its title says so.
-    `levelled_m` takes the place of the result's own thickness or uncertainty.
     """
-    pitch_m, trusted = result.rig.sample_pitch_m, result.trust_of(name) if final else None
+    result = study.result
+    trusted = result.trust_of(name) if final else None
     caveat = " so far" if not final else " preview" if result.is_preview else ""
-    if not (caveat or result.quantitative or name in ("phase", "intensity")):
+    if not (caveat or result.quantitative or name in FIELD_MAPS):
         caveat = ", not quantitative"
-    title = MAPS.get(name, "Spread over seeds") + caveat
-    if name in ("thickness", "uncertainty", "spread"):
-        map_m = _length_map_m(result, name) if levelled_m is None else levelled_m
-        colours = "viridis" if name == "thickness" else "heat"
-        return Picture(title, map_m * np.float32(1e9), "nm", pitch_m, colours, trusted=trusted)
-    wavelength = min(wavelength, len(result.rig.wavelengths_m) - 1)
-    title = f"{title}, {laser_name(result.rig.wavelengths_m[wavelength])}"
-    if name == "phase":
-        return Picture(
-            title, result.phase_rad[wavelength], "rad", pitch_m, "cyclic", (-np.pi, np.pi), trusted
-        )
-    return Picture(title, result.intensity[wavelength], "relative", pitch_m, trusted=trusted)
+    title = MAPS[name] + caveat
+    if name in FIELD_MAPS:
+        wavelength = min(wavelength, len(result.rig.wavelengths_m) - 1)
+        title = f"{title}, {laser_name(result.rig.wavelengths_m[wavelength])}"
+        planes, unit = (result.phase_rad, "rad") if name == "phase" else (result.intensity, "relative")
+        values = planes[wavelength]
+    else:
+        values, unit = _length_map_nm(study, name), "nm"
+    colours, levels = _COLOURS.get(name, "heat"), levels_for(name, values, trusted)
+    why = partial(why_untrusted, result, name)
+    return Picture(title, values, unit, result.rig.sample_pitch_m, colours, levels, trusted, why=why)
 
 
 def in_place(picture: Picture, result: Result) -> Picture:

@@ -8,22 +8,25 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDialog, QMainWindow, QSplitter, QTabWidget, QWidget
 
 from app.profiles import Profile
+from app.qt.captures.filing import Filing
+from app.qt.captures.listing import CapturesList
 from app.qt.errors import confirm
 from app.qt.instrument.panel import InstrumentPanel
 from app.qt.live.live_page import LivePage
 from app.qt.measure import MeasurePanel
+from app.qt.measure.exporting import ExportMenu
+from app.qt.menus.bar import MenuBar
 from app.qt.panels.bars import StatusBar, TopBar
 from app.qt.panels.capture_panel import CapturePanel
-from app.qt.panels.captures_list import CapturesList
 from app.qt.panels.method_panel import MethodPanel
 from app.qt.panels.opener import Opener
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.panels.runs_panel import RunsPanel
-from app.qt.panels.shortcuts import add_shortcuts
 from app.qt.results.compare_page import ComparePage
 from app.qt.results.hologram_page import HologramPage
 from app.qt.results.maps_page import MapsPage
 from app.qt.results.player import Player
+from app.qt.results.remedy import RemedyButton
 from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.state.runs import Runs
@@ -41,7 +44,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("DuoHolo")
         self.setAcceptDrops(True)
         self._closed = self._quitting = False
-        self._preferences = preferences = Preferences()
+        self.preferences = preferences = Preferences()
         self.rig = RigInUse(profile, self)
         self.selection = selection = Selection(self)
         self.runs = Runs(self)
@@ -53,14 +56,17 @@ class MainWindow(QMainWindow):
         self.live = LivePage(self.rig, self.runs.jobs, self.method.settings)
         self.hologram = HologramPage(selection, self.runs.jobs)
         self.maps = MapsPage(selection, self.runs)
-        self.compare = ComparePage(selection)
         self.player = Player(selection)
-        self.measure = MeasurePanel(self.maps.thickness)
+        self.measure = MeasurePanel(self.maps.view, self.maps.dock)
+        self.compare = ComparePage(selection, self.captures.entries, self.measure.desk.plan_of)
+        self.exports = ExportMenu(self, self.measure, lambda: self.captures.writer.submit(int).result())
+        self.filing = Filing(self.captures, selection, self._is_in_use, self.measure.desk.save)
         self.opener = Opener(self, preferences, lambda: self.capturing.today)
         self.bar, self.status = TopBar(self.rig), StatusBar(self.rig)
         self.pages, self.side = QTabWidget(), QTabWidget()
         self._instrument_area = scrolled(QWidget())
         self._make_instrument_panel()
+        self._remedy = self._make_remedy()
         self._lay_out()
         self._connect()
         self.captures.show_root(self.capturing.root)
@@ -77,7 +83,7 @@ class MainWindow(QMainWindow):
         self.side.addTab(scrolled(self.capturing), "Capture")
         self._method_tab = self.side.addTab(scrolled(self.method), "Method")
         self.side.addTab(self.measure, "Measure")
-        self.maps.add_plot(self.measure.plot)
+        self.bar.export.setMenu(self.exports)
         left = column(self.captures, self.progress, spacing=0)
         left.setMinimumWidth(216)
         self.side.setMinimumWidth(316)
@@ -88,7 +94,9 @@ class MainWindow(QMainWindow):
         splitter.setSizes([216, 2000, 330])
         self.setCentralWidget(splitter)
         self.addToolBar(self.bar)
-        hold_only(self, splitter, self.bar.all_but_stop)
+        self.menus = MenuBar(self)
+        self.setMenuBar(self.menus)
+        hold_only(self, splitter, self.bar.all_but_stop, self.menus)
         self.setStatusBar(self.status)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
 
@@ -108,18 +116,44 @@ class MainWindow(QMainWindow):
         self.method.optics.clicked.connect(self._edit_optics)
         self.runs.saved.connect(self._take_result)
         self.maps.measurable.connect(self._offer_for_measuring)
-        self.measure.levelled.connect(self.maps.show_levelled)
+        self.maps.measurable.connect(self._remedy.offer_for)
+        self._remedy.solving.connect(self.maps.follow_progress)
+        self.measure.restudied.connect(self.maps.show_study)
+        self.exports.report.triggered.connect(self.captures.annotations.save)
+        self.exports.saved.connect(lambda path: self.status.note(f"Saved {path}", "good"))
+        for follower in (self.captures, self.selection, self.preferences):
+            self.filing.moved.connect(follower.follow_move)
+        for view in (self.maps.view, self.hologram.raw, *self.live.views, *self.compare.views):
+            self.rig.stopped.connect(view.sketch.cancel)  # so Esc ends a sketch too
         self.rig.replaced.connect(self._make_instrument_panel)
         for signal in (self.rig.changed, self.selection.changed, self.pages.currentChanged):
             signal.connect(self._enable)
         self.pages.currentChanged.connect(self._match_side_to_page)
         self.side.currentChanged.connect(self._match_page_to_side)
-        add_shortcuts(self, self.bar, self.pages)
+
+    def _make_remedy(self) -> RemedyButton:
+        rigs, capturing = self.bar.rigs, self.capturing
+        acts = {
+            "focus": (lambda: True, self._find_focus),
+            "background": (rigs.calibrate_button.isEnabled, lambda: rigs.calibrate("background")),
+            "distances": (capturing.capture_distances.isEnabled, capturing.offer_second_distance),
+        }
+        return RemedyButton(self.maps.verdict.remedy, self.selection, self.runs, self.rig, acts)
+
+    def turn_to(self, page: int) -> None:
+        if self.pages.isTabEnabled(page):
+            self.pages.setCurrentIndex(page)
+
+    def show_beside(self, panel: QWidget) -> None:
+        """Bring the tab on the right that holds this panel to the front."""
+        tabs = (self.side.widget(index) for index in range(self.side.count()))
+        self.side.setCurrentWidget(next(tab for tab in tabs if tab and tab.isAncestorOf(panel)))
 
     def reconstruct(self) -> None:
         """Add a result to the capture on the screen, or to every frame of the time-lapse."""
         if (opened := self.selection.opened) and opened.entry == self.selection.entry:
             settings = replace(self.method.settings(), region=self.selection.region)
+            self.measure.desk.save_soon()  # the new result takes over its shapes
             self.runs.start(opened.entry, settings, self.selection.other_optics)
             self.maps.follow_progress()
             if self.pages.currentWidget() is not self.compare:
@@ -130,7 +164,7 @@ class MainWindow(QMainWindow):
         if self._closed:
             return
         self._closed = True
-        self._preferences.save_geometry(self)
+        self.preferences.save_geometry(self)
         self.hide()
         self.rig.station.stop()
         for dialog in self.findChildren(QDialog):
@@ -168,7 +202,7 @@ class MainWindow(QMainWindow):
 
     def _make_instrument_panel(self) -> None:
         self.instrument = InstrumentPanel(
-            self.rig, self._preferences, lambda: self.bar.rigs.calibrate("background")
+            self.rig, self.preferences, lambda: self.bar.rigs.calibrate("background")
         )
         self._instrument_area.setWidget(self.instrument)
 
@@ -237,8 +271,16 @@ class MainWindow(QMainWindow):
 
     def _draw_region(self) -> None:
         self.pages.setCurrentWidget(self.hologram)
-        if self.selection.region is None:
-            self.hologram.region_box.button.click()
+        self.hologram.draw_region()
+
+    def _find_focus(self) -> None:
+        self.pages.setCurrentWidget(self.hologram)
+        self.hologram.focus.autofocus.click()
+        self.status.note("Once the focus is found, press Reconstruct.")
+
+    def _is_in_use(self, entry: Path) -> bool:
+        unsaved = any(entry in (path, path.parent) for path in self.maps.unsaved.results)
+        return unsaved or self.runs.of(entry) is not None or self.capturing.is_recording(entry)
 
     def _edit_optics(self) -> None:
         if (opened := self.selection.opened) is None:

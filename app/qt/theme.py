@@ -30,10 +30,11 @@ QToolTip {{ background: {RAISED}; color: {TEXT}; border: 1px solid {HOVER}; padd
 QLabel[role="title"] {{ font-size: 16px; font-weight: 600; }}
 QLabel[role="heading"] {{ color: {MUTED}; font-size: 11px; font-weight: 600; }}
 QLabel[role="muted"] {{ color: {MUTED}; }}
-QLabel[role="digits"] {{ font-size: 44px; font-weight: 600; }}
+QLabel[role="digits"] {{ font-size: 36px; font-weight: 300; }}
 QLabel[role="good"] {{ color: {GOOD}; }}
 QLabel[role="warning"] {{ color: {WARNING}; }}
 QLabel[role="danger"] {{ color: {DANGER}; }}
+QLabel[role="hint"] {{ background: rgba(17, 20, 24, 225); border-radius: 4px; padding: 4px 8px; }}
 QLabel[role="badge"] {{
     color: {WARNING}; border: 1px solid {WARNING}; border-radius: 3px; padding: 1px 6px;
     font-size: 10px; font-weight: 600;
@@ -97,7 +98,15 @@ QHeaderView::section {{ background: {PANEL}; color: {MUTED}; border: none; paddi
 QToolBar {{ border: none; border-bottom: 1px solid {BORDER}; padding: 5px; spacing: 6px; }}
 QStatusBar {{ border-top: 1px solid {BORDER}; color: {MUTED}; }}
 QStatusBar::item {{ border: none; }}
-QMenu {{ background: {RAISED}; border: 1px solid {HOVER}; }}
+QMenuBar {{ background: {PANEL}; }}
+QMenuBar::item {{ background: transparent; padding: 3px 9px; }}
+QMenuBar::item:selected {{ background: {HOVER}; }}
+QMenu {{ background: {RAISED}; border: 1px solid {HOVER}; padding: 3px; }}
+QMenu::item {{ padding: 4px 22px 4px 10px; }}
+QMenu::item:selected {{ background: #2272b8; }}
+QMenu::item:disabled {{ color: #737d8a; background: transparent; }}
+QMenu::separator {{ height: 1px; background: {DISABLED}; margin: 3px 6px; }}
+QPushButton::menu-indicator {{ width: 0; }}
 QSplitter::handle {{ background: {BORDER}; }}
 """
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.work.series import Series, is_series, read_series
-from recon.capture import Capture, is_rgb
+from recon.capture import Capture, Labels, is_rgb
 from recon.errors import DuoHoloError
 from recon.files.capture_file import (
     captures_in,
@@ -26,7 +26,7 @@ from recon.files.shared_calibration import lost_note
 from recon.result import Result
 from recon.settings import Settings
 
-THUMBNAIL_PX = 96
+THUMBNAIL_PX = 104
 
 
 def day_folder(root: Path, day: date | None = None) -> Path:
@@ -84,8 +84,8 @@ def first_file(entry: Path) -> Path:
     raise DuoHoloError(f"{entry} holds no frames.")
 
 
-def save_notes(entry: Path, notes: str) -> None:
-    write_notes(first_file(entry), notes)
+def save_notes(entry: Path, notes: str, labels: Labels) -> None:
+    write_notes(first_file(entry), notes, labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +125,9 @@ class Summary:
 
     time: datetime | None
     notes: str
+    labels: Labels
+    source: str
+    """The folder that an opened image came from."""
     simulated: bool
     holds: str
     thumbnail: NDArray[np.uint8]
@@ -145,7 +148,8 @@ def summarise(entry: Path) -> Summary:
     if entry.is_dir():
         holds = f"{len(read_series(entry).frames)} frames"
     rgb = np.ascontiguousarray(thumbnail[..., ::-1], np.uint8)
-    return Summary(contents.time, contents.notes, contents.simulated, holds, rgb)
+    source = str(contents.metadata.get("source_folder", ""))
+    return Summary(contents.time, contents.notes, contents.labels, source, contents.simulated, holds, rgb)
 
 
 def _small(plane: NDArray[np.generic]) -> NDArray[np.uint8]:

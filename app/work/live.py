@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app import pictures
 from app.calibration.exposure import Level, levels
@@ -109,11 +109,12 @@ class LiveFeed:
 
     def _pictures(self, request: Request, capture: Capture, region: Region | None) -> list[Picture]:
         if request.view == "raw":
-            return [pictures.raw_picture(capture)]
+            return [replace(pictures.raw_picture(capture), clipped=pictures.clipped_places(capture))]
         if request.view == "colours":
             # The background is not divided out, as that would hide the arm's own fringes.
             planes = laser_planes(capture.frames[0].pixels, capture.rig, capture.dark)
-            return pictures.laser_pictures(planes, capture.rig)
+            clipped = pictures.clipped_places(capture)
+            return [replace(one, clipped=clipped) for one in pictures.laser_pictures(planes, capture.rig)]
         if request.view == "spectrum":
             return pictures.spectrum_pictures(capture, region)
         info = request.station.instrument.camera.info

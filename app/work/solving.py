@@ -1,10 +1,12 @@
 """Reconstruct saved captures on the job queue, and save each result beside its raw frame."""
 
+import logging
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from app.work.carrying import carry_over
 from app.work.day import first_file
 from recon.capture import Capture
 from recon.errors import DuoHoloError
@@ -14,6 +16,8 @@ from recon.files.results import solved_with
 from recon.result import Progress, Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
+
+_log = logging.getLogger(__name__)
 
 
 class NotSaved(DuoHoloError):
@@ -87,9 +91,13 @@ class Reconstruction:
 
     def _save(self, path: Path, result: Result) -> None:
         try:
-            add_result(path, result)
+            index = add_result(path, result)
         except DuoHoloError as error:
             raise NotSaved(error, path, result) from error
+        try:
+            carry_over(path, index, result.trusted.shape)
+        except DuoHoloError as error:
+            _log.warning("The shapes stay with the earlier result. %s", error)
         self.on_saved(path)
 
 

@@ -16,7 +16,7 @@ from app.work.day import save_numbered
 from app.work.exposing import set_as_for, unattended
 from app.work.series import Plan, Series, read_series
 from drivers.errors import DeviceError, OutOfTravel, Stopped
-from recon.capture import Capture, Frame
+from recon.capture import Capture, Frame, Labels
 from recon.files.capture_file import read_capture, write_capture
 
 
@@ -25,6 +25,8 @@ class Station:
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
+        self.labels = Labels()
+        """What each new capture is labelled with."""
         self.instrument = Instrument(profile.devices)
         self._commands = ThreadPoolExecutor(1, "station")
         self._recorder = ThreadPoolExecutor(1, "time-lapse")
@@ -37,7 +39,8 @@ class Station:
 
     def to_capture(self, *frames: Frame) -> Capture:
         metadata = {"devices": self.instrument.record()}
-        return make_capture(self.profile, frames, conditions_of(self.instrument), metadata=metadata)
+        capture = make_capture(self.profile, frames, conditions_of(self.instrument), metadata=metadata)
+        return replace(capture, labels=self.labels)
 
     def newest(self, after_number: int | None = None, timeout_s: float = 0.1) -> Capture | None:
         """Wait briefly for a live frame other than that one. It may have been exposed during a move."""

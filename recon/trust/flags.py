@@ -34,7 +34,8 @@ _raised: ContextVar[dict[str, list[Flag]]] = ContextVar("raised flags")
 @contextmanager
 def raised_flags() -> Iterator[dict[str, list[Flag]]]:
     """Collect the flags that this thread raises meanwhile, by the name of the mask that they decide."""
-    token = _raised.set(flags := {})
+    flags: dict[str, list[Flag]] = {}
+    token = _raised.set(flags)
     try:
         yield flags
     finally:

@@ -1,5 +1,6 @@
 """Choose, make, change, calibrate and delete rig profiles."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,16 @@ from app.qt.state.rig_in_use import RigInUse
 from app.qt.widgets.controls import Choice, Label, button
 from app.qt.widgets.dialogs import open_dialog
 from recon.errors import InputError
+from recon.rig import Rig
+
+
+def _with_typed_optics(profile: Profile, rig: Rig) -> Profile:
+    """What the wizard found of the magnification, and its warning, do not hold for one that was typed."""
+    changed = profile.with_rig(rig)
+    if math.isclose(rig.magnification, profile.rig.magnification):
+        return changed
+    steps = {name: found for name, found in changed.calibration.steps.items() if name != "magnification"}
+    return replace(changed, calibration=replace(changed.calibration, steps=steps))
 
 
 class RigChooser(QWidget):
@@ -66,6 +77,8 @@ class RigChooser(QWidget):
     def _enable(self) -> None:
         self.profile.setEnabled(not self._rig.busy)
         self.more.setEnabled(not self._rig.busy)
+        for action in self.more.menu().actions():  # the menu bar has them too
+            action.setEnabled(not self._rig.busy)
         self.calibrate_button.setEnabled(self._rig.instrument.camera.ready and not self._rig.busy)
 
     def _switch_to(self, name: str) -> None:
@@ -85,7 +98,7 @@ class RigChooser(QWidget):
 
     def _ask_for_optics(self, profile: Profile, then: Callable[[Profile], object]) -> None:
         dialog = OpticsDialog(self, f"Optics of {profile.name}", profile.rig)
-        dialog.accepted.connect(lambda: then(profile.with_rig(dialog.rig())))
+        dialog.accepted.connect(lambda: then(_with_typed_optics(profile, dialog.rig())))
         open_dialog(dialog)
 
     def _edit_devices(self) -> None:

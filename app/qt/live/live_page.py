@@ -12,18 +12,20 @@ from app.pictures import in_place, result_picture
 from app.qt.bridge import newest, queued
 from app.qt.errors import describe, explain
 from app.qt.live.meters import MeterStrip
+from app.qt.maps.probe import Probe
+from app.qt.maps.region_box import RegionBox
 from app.qt.state.rig_in_use import RigInUse
-from app.qt.theme import WARNING
-from app.qt.widgets.controls import OneLine, button, row
+from app.qt.theme import ACCENT, WARNING
+from app.qt.widgets.controls import OneLine, button, row, toggle
 from app.qt.widgets.focus_bar import FocusBar
 from app.qt.widgets.map_view import MapView, link_views, zoom_buttons
-from app.qt.widgets.region_box import RegionBox
 from app.qt.widgets.verdict import Verdict
 from app.work.continuous import ContinuousSolver, LiveResult
 from app.work.jobs import JobQueue
 from app.work.live import LiveFeed, Request, Update
 from app.work.solving import find_distance_m
 from recon.capture import Capture
+from recon.measure.study import Study
 from recon.settings import Region, Settings
 
 _VIEWS = {
@@ -33,6 +35,7 @@ _VIEWS = {
     "refocused": ("Refocused", "A quick preview of every frame; not quantitative"),
     "thickness": ("Thickness", "The chosen method, run again and again on the newest frame"),
 }
+_PAUSED = "Paused: this is not what the camera sees now."
 
 
 class LivePage(QWidget):
@@ -57,13 +60,17 @@ class LivePage(QWidget):
         self.notice = OneLine()
         self.notice.setContentsMargins(10, 4, 10, 4)
         self.view_buttons = {name: button(text, tip=tip, role="flat") for name, (text, tip) in _VIEWS.items()}
-        self.crosshair = button("", icon_name="crosshairs", tip="Mark the middle of the frame", role="flat")
+        self.crosshair = toggle("", "crosshairs", "Mark the middle of the frame")
+        self.pause = toggle("Pause", "pause", "Hold the picture. Capture still takes a fresh frame. (P)")
+        self.profile = Probe(self.views[1:], {"": ACCENT})
+        self.profile.setFixedHeight(150)
         self._hairs = [pg.InfiniteLine(angle=angle, pen=WARNING) for _ in self.views for angle in (0, 90)]
         self._lay_out()
 
         self._feed = LiveFeed(newest(self, self._show), newest(self, self._show_problem))
         self.region_box.changed.connect(self.refresh)
         self.region_box.button.clicked.connect(self._reveal_region)
+        self.pause.toggled.connect(self._set_paused)
         self.focus.moved.connect(self._refocus)
         rig.replaced.connect(self._forget)
         rig.recalibrated.connect(self.refresh)
@@ -76,18 +83,23 @@ class LivePage(QWidget):
             choice.setCheckable(True)
             group.addButton(choice)
             choice.toggled.connect(lambda on, name=name: self._choose_view(name) if on else None)
-        self.crosshair.setCheckable(True)
         for index, hair in enumerate(self._hairs):
             hair.hide()
             self.views[index // 2].view_box.addItem(hair, ignoreBounds=True)
             self.crosshair.toggled.connect(lambda on, hair=hair: hair.setVisible(on))
-        tools = self.region_box.button, self.crosshair, *zoom_buttons(self.views[0])
+        tools = (
+            self.pause,
+            self.profile.draw,
+            self.region_box.button,
+            self.crosshair,
+            *zoom_buttons(self.views[0]),
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(row(*self.view_buttons.values(), None, *tools, margin=4, spacing=2))
         layout.addWidget(row(*self.views, spacing=2), 1)
-        for widget in (self.notice, self.verdict, self.focus, self.meters):
+        for widget in (self.profile, self.notice, self.verdict, self.focus, self.meters):
             layout.addWidget(widget)
 
     @property
@@ -97,7 +109,7 @@ class LivePage(QWidget):
     def refresh(self) -> None:
         """Ask for what the page now shows, or for nothing while it is out of sight."""
         self._in_wizard = "wizard" in self._rig.busy
-        watched = self.isVisible() and not self._in_wizard
+        watched = self.isVisible() and not (self._in_wizard or self.pause.isChecked())
         offset_m = self._offset_m if self._view == "refocused" else 0.0
         self._feed.ask(Request(self._rig.station, self._view, self.region, offset_m) if watched else None)
         # Simulating frames that nobody sees would only slow the solver.
@@ -127,6 +139,7 @@ class LivePage(QWidget):
         if solving is None:
             return
         self.views[1].clear()
+        self.profile.show_pictures([])
         self.views[1].set_title("Optical thickness  ·  solving the first frame…")
         self.verdict.say("Live thickness is not saved. Press Capture to keep a frame.")
         self._solver = ContinuousSolver(
@@ -141,14 +154,24 @@ class LivePage(QWidget):
         self._view = view
         self.focus.setVisible(view == "refocused")
         self.verdict.setVisible(view == "thickness")
+        for part in (self.profile, self.profile.draw):
+            part.setVisible(view == "thickness")
+        self.profile.show_pictures([])
+        self.pause.setChecked(False)
+        self.refresh()
+
+    def _set_paused(self, paused: bool) -> None:
+        self._notify(_PAUSED * paused)
+        self.meters.setEnabled(not paused)
         self.refresh()
 
     def _reveal_region(self) -> None:
-        if self.region and self._view not in ("raw", "colours"):
+        if self.region_box.button.isChecked() and self._view not in ("raw", "colours"):
             self.view_buttons["raw"].setChecked(True)
 
     def _forget(self) -> None:
         self.capture, self._offset_m = None, 0.0
+        self.pause.setChecked(False)
         self.region_box.set_region(None)
         for view in self.views:
             view.clear()
@@ -177,6 +200,8 @@ class LivePage(QWidget):
     def _show(self, update: Update) -> None:
         if (update.request.view, update.request.station) != (self._view, self._rig.station):
             return
+        if self.pause.isChecked():  # it was on its way
+            return
         self.capture = capture = update.capture
         self.region_box.set_shape(capture.shape)
         self.region_box.roi.setVisible(bool(self.region) and self._view in ("raw", "colours"))
@@ -191,10 +216,12 @@ class LivePage(QWidget):
         self._follow_rig()
 
     def _show_result(self, live: LiveResult) -> None:
-        picture = in_place(result_picture(live.result, "thickness", final=live.settled), live.result)
+        study = Study(live.result)
+        picture = in_place(result_picture(study, "thickness", final=live.settled), live.result)
+        self.profile.show_pictures([picture], "Thickness")
         self.views[1].show_picture(picture, f"frame {live.frame_number}")
         if live.settled:
-            self.verdict.judge(live.result)
+            self.verdict.judge(study)
 
     def _show_failure(self, error: Exception) -> None:
         self.views[1].set_title("Optical thickness  ·  stopped")
@@ -203,6 +230,7 @@ class LivePage(QWidget):
     def _refocus(self, distance_m: float) -> None:
         if self.capture:
             self._offset_m = distance_m - self.capture.distances_m[0]
+            self.pause.setChecked(False)
             self.refresh()
 
     def _search_focus(self) -> Future[tuple[float, bool]] | None:

@@ -1,12 +1,11 @@
 """Histogram, clipped share and fringe contrast, large enough to read from the optical table."""
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
-from app.qt.theme import ACCENT, DANGER, GOOD, TEXT, wavelength_colour
-from app.qt.widgets.controls import Label, column
+from app.qt.theme import ACCENT, DANGER, GOOD, TEXT, icon, wavelength_colour
+from app.qt.widgets.controls import Label, column, row
 from app.qt.widgets.plots import Plot
 from app.work.live import Meters
 from drivers.setup import laser_name
@@ -18,7 +17,7 @@ _TOO_MUCH_CLIPPED = 0.005
 class MeterStrip(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(104)
+        self.setFixedHeight(96)
         self._shown: Meters | None = None
         self.histogram = Plot("", "")
         self.histogram.setToolTip("Raw counts of each colour, from black to full scale")
@@ -31,6 +30,7 @@ class MeterStrip(QWidget):
         self.clipped = [Label() for _ in "RGB"]
         self.contrast = [Label(role="digits") for _ in range(2)]
         self._captions = [Label(role="heading") for _ in range(2)]
+        self._dots = [Label() for _ in range(2)]
 
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 6, 10, 6)
@@ -38,10 +38,14 @@ class MeterStrip(QWidget):
         layout.addWidget(self.histogram, 1)
         clipped = column(Label("CLIPPED", "heading"), *self.clipped, None, spacing=4)
         clipped.setFixedWidth(84)
+        clipped.setToolTip("Pixels at full scale. They are magenta on Raw and Colours.")
         layout.addWidget(clipped)
-        self._dials = [column(*pair) for pair in zip(self._captions, self.contrast, strict=True)]
+        self._dials = [
+            column(row(dot, caption, None), digits, None)
+            for dot, caption, digits in zip(self._dots, self._captions, self.contrast, strict=True)
+        ]
         for dial, digits in zip(self._dials, self.contrast, strict=True):
-            dial.setFixedWidth(160)
+            dial.setFixedWidth(146)
             dial.setToolTip("RMS fringe contrast, in the middle of the frame or of the region")
             digits.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
             layout.addWidget(dial)
@@ -65,8 +69,5 @@ class MeterStrip(QWidget):
             dial.setVisible(index < len(meters.contrast))
         for index, (wavelength_m, contrast) in enumerate(meters.contrast.items()):
             self._captions[index].setText(f"CONTRAST  {laser_name(wavelength_m)}")
-            digits = self.contrast[index]
-            digits.setText(f"{contrast:.1%}" if contrast < 0.9995 else "–")
-            palette = digits.palette()
-            palette.setColor(digits.foregroundRole(), pg.mkColor(wavelength_colour(wavelength_m)))
-            digits.setPalette(palette)
+            self._dots[index].setPixmap(icon("circle", wavelength_colour(wavelength_m)).pixmap(9, 9))
+            self.contrast[index].setText(f"{contrast:.1%}" if contrast < 0.9995 else "–")

@@ -9,6 +9,8 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.qt.bridge import in_background
 from app.qt.errors import show_error
+from app.work.day import Opened
+from app.work.steps import step_fit
 from recon.errors import DuoHoloError, InputError
 from recon.files.studies import merge_history, read_history, study_of
 from recon.measure.levelling import Levelling
@@ -21,7 +23,7 @@ _SAVE_DELAY_MS = 1000
 """A save rewrites the capture file, so a run of quick edits is saved once."""
 
 
-def _worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
+def worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
     """The study with all that the window shows worked out, and why it is not levelled, where that failed."""
     changed, problem = study.with_plan(plan), ""
     try:
@@ -30,6 +32,8 @@ def _worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
         changed, problem = study.with_plan(replace(plan, levelling=Levelling())), f"Not levelled. {error}"
     changed.readings()
     changed.uncertainty_m  # noqa: B018
+    for measurement in plan.measurements:
+        step_fit(changed, measurement)
     for shape in plan.shapes:
         if isinstance(shape, Line):
             with suppress(InputError):  # its reading says why
@@ -60,7 +64,7 @@ class Desk(QObject):
         self._merged.connect(self._take_over)
         self._saving, self._listing = threading.Lock(), threading.Lock()
         self._timer = QTimer(self, singleShot=True, interval=_SAVE_DELAY_MS)
-        self._timer.timeout.connect(lambda: in_background(self, self._save))
+        self._timer.timeout.connect(self.save_soon)
 
     def open(self, path: Path, index: int, result: Result) -> None:
         home = (path.parent, 0) if path.parent == self.series else (path, index)
@@ -77,6 +81,11 @@ class Desk(QObject):
         self.path, self._home = path, home
         self.levelling_problem = ""
         self.propose(history.plan)
+
+    def plan_of(self, opened: Opened) -> Plan:
+        """Return the plan of any result, with the changes that are not saved yet. Any thread may ask."""
+        home = (opened.series.folder, 0) if opened.series else (opened.path, opened.index)
+        return (self._unsaved.get(home) or read_history(*home)).plan
 
     def close(self) -> None:
         self.study, self.history, self.levelling_problem = None, History(), ""
@@ -100,10 +109,14 @@ class Desk(QObject):
         if self.history.undone:
             self._move_to(self.history.redo())
 
+    def save_soon(self) -> None:
+        self._timer.stop()
+        in_background(self, self.save)
+
     def flush(self) -> None:
         """Return once every change is in its file."""
         self._timer.stop()
-        self._save()
+        self.save()
 
     def _move_to(self, history: History) -> None:
         if self.study is not None and history is not self.history:
@@ -112,8 +125,8 @@ class Desk(QObject):
             self._timer.start()
         self.propose(self.history.plan)
 
-    def _save(self) -> None:
-        """What could not be saved is tried again with the next change, and does not hold up the rest."""
+    def save(self) -> None:
+        """Any thread may call it. What fails is tried again with the next change, and holds up nothing."""
         failures = []
         with self._saving:
             for home, history in list(self._unsaved.items()):
@@ -157,4 +170,4 @@ class Desk(QObject):
             show_error(None, error)
 
         self.busy = True
-        in_background(self, lambda: _worked_out(study, plan), finish, fail)
+        in_background(self, lambda: worked_out(study, plan), finish, fail)

@@ -1,29 +1,33 @@
-"""Export buttons, named for where the data goes."""
+"""The Export menu, whose entries are named for where the data goes."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QPushButton
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QMenu, QWidget
 
-from app.qt.measure.desk import Desk
-from app.qt.widgets.choosing import ask_and_save
-from app.qt.widgets.controls import Choice, OneLine, Section, button, row
+from app.pictures import FIELD_MAPS
+from app.qt.measure.panel import MeasurePanel
+from app.qt.widgets.choosing import CSV, EXCEL, ask_and_save
 from recon.files.export.maps import export_map
 from recon.files.export.report import export_report
-from recon.files.export.tables import export_measurements, export_profile
-from recon.measure.shapes import Line
+from recon.files.export.tables import (
+    export_measurements,
+    export_profile,
+    measurement_rows,
+    write_measurement_rows,
+)
+from recon.files.studies import open_series
 from recon.measure.study import Study
 
-# What a button saves: its file dialog's filters, and their endings.
+# What an entry saves: its file dialog's filters, and their endings.
 _FIGURE = {"PNG image": "png", "SVG drawing": "svg", "PDF": "pdf"}
-CSV, EXCEL = {"CSV": "csv"}, {"Excel workbook": "xlsx"}
 _MAP_FORMATS = {
     "Fiji": {"OME-TIFF": "ome.tif"},
     "Gwyddion": {"Gwyddion Simple Field": "gsf"},
     "Figure": _FIGURE,
-    "Metrology": {"X3P": "x3p"},
     "NumPy": {"NumPy archive": "npz"},
 }
 
@@ -53,54 +57,61 @@ def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:
     return choices
 
 
-class ExportSection(Section):
-    def __init__(self, desk: Desk) -> None:
-        self.status = OneLine(role="good")
-        super().__init__("Export", self.status)
-        self._desk = desk
-        self._line: Line | None = None
+def _export_series(folder: Path, study: Study, path: Path, overwrite: bool) -> None:
+    """The readings of every frame, so that their times count from the first."""
+    rows = measurement_rows(open_series(folder, study.result.settings, study.plan))
+    write_measurement_rows(path, rows, overwrite=overwrite)
+
+
+class ExportMenu(QMenu):
+    """`notes_saved` is called off the GUI thread before a report, and returns once they are in their file."""
+
+    saved = Signal(Path)
+
+    def __init__(self, owner: QWidget, panel: MeasurePanel, notes_saved: Callable[[], object]) -> None:
+        super().__init__("E&xport", owner)
+        self._owner, self._panel, self._desk, self._notes_saved = owner, panel, panel.desk, notes_saved
         self._folder: Path | None = None
-        self.map = Choice[tuple[str, float | None, bool]]({})
-        self.keep_untrusted = QCheckBox("Keep untrusted pixels")
-        self.maps = {name: button(name, partial(self._export_map, name)) for name in _MAP_FORMATS}
-        self.maps["Metrology"].setToolTip("X3P: the height map, which needs both refractive indices")
-        self.profiles = self._buttons(self._export_profile, CSV=CSV, Excel=EXCEL, Figure=_FIGURE)
-        self.tables = self._buttons(self._export_table, CSV=CSV, Excel=EXCEL)
-        self.tables["Report"] = button("Report", self._export_report, tip="One page of PDF")
-        maps = list(self.maps.values())
-        self.form.addRow("Map", self.map)
-        self.form.addRow("", row(*maps[:2]))
-        self.form.addRow("", row(*maps[2:], spacing=4))
-        self.form.addRow("", self.keep_untrusted)
-        self.form.addRow("Profile", row(*self.profiles.values(), spacing=4))
-        self.form.addRow("Table", row(*self.tables.values(), spacing=4))
-        self.map.currentIndexChanged.connect(self._enable)
-
-    @staticmethod
-    def _buttons(
-        export: Callable[[dict[str, str]], None], **formats: dict[str, str]
-    ) -> dict[str, QPushButton]:
-        return {name: button(name, partial(export, endings)) for name, endings in formats.items()}
-
-    def show_study(self, line: Line | None) -> None:
-        """`line` is the one whose profile the buttons export."""
-        self._line = line
-        if self._desk.study is not None:
-            self.map.set_choices(_map_choices(self._desk.study))
-            self._enable()
+        self.maps = {name: self.addMenu(f"Map for {name}") for name in ("Fiji", "Gwyddion", "NumPy")}
+        self.maps["Figure"] = self.addMenu("Map as a figure")
+        self.metrology = self.addAction(
+            "Height for metrology (X3P)…",
+            partial(self._export_map, {"X3P": "x3p"}, ("height", None, False), "Height"),
+        )
+        self.keep_untrusted = self.addAction("Keep untrusted pixels in maps")
+        self.keep_untrusted.setCheckable(True)
+        self.addSeparator()
+        self.profiles, self.tables = self.addMenu("Profile"), self.addMenu("Readings")
+        for name, formats in {"CSV": CSV, "Excel": EXCEL, "Figure": _FIGURE}.items():
+            self.profiles.addAction(f"{name}…", partial(self._export_profile, formats))
+            if formats is not _FIGURE:
+                self.tables.addAction(f"{name}…", partial(self._export_table, formats))
+        self.addSeparator()
+        self.report = self.addAction("Report…", self._export_report)
+        self.report.setShortcut("Ctrl+P")
+        for target, menu in self.maps.items():
+            menu.aboutToShow.connect(partial(self._list_maps, target))
+        self._desk.worked_out.connect(self._enable)
+        self._enable()
 
     def _enable(self) -> None:
-        if (study := self._desk.study) is None:
-            return
-        name, wavelength_m, _ = self.map.value()
-        several = name in ("phase", "intensity") and not wavelength_m and len(study.result.phase_rad) > 1
-        self.maps["Gwyddion"].setEnabled(not several)
-        self.maps["Gwyddion"].setToolTip("Choose one wavelength first" if several else "")
-        self.maps["Metrology"].setEnabled(study.plan.material.index_step is not None)
-        for one in self.profiles.values():
-            one.setEnabled(self._line is not None)
-        for name in ("CSV", "Excel"):
-            self.tables[name].setEnabled(bool(study.plan.measurements))
+        study = self._desk.study
+        for action in self.actions():
+            action.setEnabled(study is not None)
+        if study is not None:
+            self.metrology.setEnabled(study.plan.material.index_step is not None)
+            self.profiles.menuAction().setEnabled(self._panel.line is not None)
+            self.tables.menuAction().setEnabled(bool(study.plan.measurements))
+            self.tables.setTitle("Readings of every frame" if self._desk.series else "Readings")
+
+    def _list_maps(self, target: str) -> None:
+        menu, study = self.maps[target], self._desk.study
+        menu.clear()
+        for choice, label in _map_choices(study).items() if study else ():
+            assert study is not None
+            several = choice[0] in FIELD_MAPS and not choice[1] and len(study.result.phase_rad) > 1
+            if not (several and target == "Gwyddion"):  # its file holds one plane
+                menu.addAction(f"{label}…", partial(self._export_map, _MAP_FORMATS[target], choice, label))
 
     def _save(self, what: str, formats: dict[str, str], export: Callable[..., None], **options: Any) -> None:
         """The study is fixed at the click, whatever the window shows by the time a name is chosen."""
@@ -108,24 +119,32 @@ class ExportSection(Section):
 
         def done(saved: Path) -> None:
             self._folder = saved.parent
-            self.status.show_text(f"Saved {saved.name}", "good")
+            self.saved.emit(saved)
 
         def write(chosen: Path, overwrite: bool) -> None:
             export(study, path=chosen, overwrite=overwrite, **options)
 
-        ask_and_save(self, (self._folder or path.parent) / f"{path.stem} {what}", formats, write, done)
+        ask_and_save(self._owner, (self._folder or path.parent) / f"{path.stem} {what}", formats, write, done)
 
-    def _export_map(self, target: str) -> None:
-        name, wavelength_m, spread = ("height", None, False) if target == "Metrology" else self.map.value()
-        what = "height" if target == "Metrology" else self.map.currentText().lower()
+    def _export_map(
+        self, formats: dict[str, str], choice: tuple[str, float | None, bool], label: str
+    ) -> None:
+        name, wavelength_m, spread = choice
         options = {"wavelength_m": wavelength_m, "keep_untrusted": self.keep_untrusted.isChecked()}
-        self._save(what, _MAP_FORMATS[target], export_map, name=name, spread=spread, **options)
+        self._save(label.lower(), formats, export_map, name=name, spread=spread, **options)
 
     def _export_profile(self, formats: dict[str, str]) -> None:
-        self._save("profile", formats, export_profile, line=self._line)
+        self._save("profile", formats, export_profile, line=self._panel.line)
 
     def _export_table(self, formats: dict[str, str]) -> None:
-        self._save("measurements", formats, export_measurements)
+        series = self._desk.series
+        self._save(
+            "measurements", formats, partial(_export_series, series) if series else export_measurements
+        )
 
     def _export_report(self) -> None:
-        self._save("report", {"PDF": "pdf"}, export_report)
+        def export(study: Study, path: Path, overwrite: bool) -> None:
+            self._notes_saved()
+            export_report(study, path, overwrite=overwrite)
+
+        self._save("report", {"PDF": "pdf"}, export)

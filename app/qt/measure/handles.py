@@ -3,7 +3,7 @@
 The view counts from the corner of the first pixel, and a shape from its centre.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, QPointF, QRectF, QSignalBlocker, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QPainter, QPainterPath, QPolygonF
 
+from app.qt.maps.line_handle import LineHandle, pixel_centres
 from app.qt.measure.desk import Desk
 from app.qt.widgets.map_view import MapView
 from recon.errors import InputError
 from recon.measure.plan import Plan
-from recon.measure.shapes import Line, Zone
+from recon.measure.shapes import Line, Point, Zone
 
 _COLOURS = ("#ff6b6b", "#ffb347", "#6fd3ff", "#f58cff", "#b8f26b", "#c9b2ff")
 _GROUND_COLOUR = "#ffffff"
@@ -27,40 +28,19 @@ def colour_of(plan: Plan, index: int) -> str:
     return _COLOURS[index % len(_COLOURS)] if index < len(plan.measurements) else _GROUND_COLOUR
 
 
-class LineHandle(pg.LineSegmentROI):  # type: ignore[misc]
-    """Drawn with a band as wide as the line, and a dot at its start."""
+def shape_from(kind: type[Line | Zone], points: Sequence[Point], within: QRectF) -> Line | Zone:
+    """Return the shape that was sketched through these points of a map's view."""
+    if kind is Line:
+        start, end = pixel_centres(points, within)
+        return Line(start, end)
+    if len(points) > 2:
+        return Zone.polygon(_corners(points, within))
+    (left, top), (right, bottom) = np.sort(np.round(points).astype(int), axis=0).tolist()
+    return Zone(left, top, right - left, bottom - top)
 
-    def __init__(self) -> None:
-        self._width_px = 1
-        super().__init__([(0, 0), (1, 1)], rotatable=False)
 
-    def place(self, line: Line) -> None:
-        self.prepareGeometryChange()
-        self._width_px = line.width_px
-        self.setPos(0, 0)
-        for handle, (x, y) in zip(self.endpoints, (line.start, line.end), strict=True):
-            self.movePoint(handle, QPointF(x + 0.5, y + 0.5), coords="parent")
-
-    def moved(self, line: Line, shape: tuple[int, ...]) -> Line:
-        ends = np.array([(self.pos() + end.pos()).toTuple() for end in self.endpoints]) - 0.5
-        (x1, y1), (x2, y2) = ends.clip(0, (shape[1] - 1, shape[0] - 1)).round(2).tolist()
-        return replace(line, start=(x1, y1), end=(x2, y2))
-
-    def boundingRect(self) -> QRectF:
-        half = self._width_px / 2
-        return QRectF(super().boundingRect()).adjusted(-half, -half, half, half)
-
-    def paint(self, painter: QPainter, *options: Any) -> None:
-        start, end = (handle.pos() for handle in self.endpoints)
-        band = QColor(self.pen.color())
-        band.setAlpha(70)
-        painter.setPen(QPen(band, self._width_px, Qt.PenStyle.SolidLine, Qt.PenCapStyle.FlatCap))
-        painter.drawLine(start, end)
-        super().paint(painter, *options)
-        dot = pg.mkPen(self.pen.color(), width=7)
-        dot.setCapStyle(Qt.PenCapStyle.RoundCap)
-        painter.setPen(dot)
-        painter.drawPoint(start)
+def _corners(points: Sequence[Point], within: QRectF) -> list[Point]:
+    return [(x, y) for x, y in (np.clip(points, 0, (within.width(), within.height())) - 0.5).tolist()]
 
 
 class ZoneHandle(pg.ROI):  # type: ignore[misc]
@@ -75,16 +55,44 @@ class ZoneHandle(pg.ROI):  # type: ignore[misc]
         self.setPos(zone.x, zone.y)
         self.setSize((zone.width, zone.height))
 
-    def moved(self, zone: Zone, shape: tuple[int, ...]) -> Zone:
+    def moved(self, zone: Zone, within: QRectF) -> Zone:
         """The part that lies on the map."""
         corners = np.array([self.pos().toTuple(), (self.pos() + self.size()).toTuple()]).round()
-        (left, top), (right, bottom) = corners.clip(0, shape[::-1]).astype(int).tolist()
+        (left, top), (right, bottom) = corners.clip(0, (within.width(), within.height())).astype(int).tolist()
         return replace(zone, x=left, y=top, width=right - left, height=bottom - top)
 
     def paint(self, painter: QPainter, *options: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(self.currentPen)
         (painter.drawEllipse if self._elliptical else painter.drawRect)(self.boundingRect())
+
+
+class PolygonHandle(pg.ROI):  # type: ignore[misc]
+    def __init__(self, corners: int) -> None:
+        self._corners: list[Any] = []
+        super().__init__((0, 0), rotatable=False, translateSnap=True)
+        self._corners = [self.addFreeHandle((0, 0)) for _ in range(corners)]
+
+    def place(self, zone: Zone) -> None:
+        self.setPos(0, 0)
+        for handle, (x, y) in zip(self._corners, zone.corners, strict=True):
+            self.movePoint(handle, QPointF(zone.x + x + 0.5, zone.y + y + 0.5), coords="parent")
+
+    def moved(self, zone: Zone, within: QRectF) -> Zone:
+        return Zone.polygon(_corners([(self.pos() + one.pos()).toTuple() for one in self._corners], within))
+
+    def shape(self) -> QPainterPath:
+        path = QPainterPath()
+        path.addPolygon(QPolygonF([one.pos() for one in self._corners]))
+        path.closeSubpath()
+        return path
+
+    def boundingRect(self) -> QRectF:
+        return self.shape().boundingRect().adjusted(-1, -1, 1, 1)
+
+    def paint(self, painter: QPainter, *options: Any) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.strokePath(self.shape(), self.currentPen)
 
 
 class Handles(QObject):
@@ -96,16 +104,18 @@ class Handles(QObject):
         super().__init__(desk)
         self._view, self._desk = view, desk
         self.items: list[Any] = []
+        self._forms: list[int | None] = []
         self._dragging = False
 
     def show(self, selected: int) -> None:
         plan = self._desk.plan
-        kinds = [LineHandle if isinstance(shape, Line) else ZoneHandle for shape in plan.shapes]
-        if kinds != [type(item) for item in self.items]:
+        forms = [None if isinstance(shape, Line) else len(shape.corners) for shape in plan.shapes]
+        if forms != self._forms:
+            self._forms = forms
             for item in self.items:
                 item.blockSignals(True)
                 self._view.remove_item(item)
-            self.items = [self._made(kind(), index) for index, kind in enumerate(kinds)]
+            self.items = [self._made(corners, index) for index, corners in enumerate(forms)]
         for index, (item, shape) in enumerate(zip(self.items, plan.shapes, strict=True)):
             dashes = Qt.PenStyle.SolidLine if index < len(plan.measurements) else Qt.PenStyle.DashLine
             item.setPen(pg.mkPen(colour_of(plan, index), width=2 if index == selected else 1, style=dashes))
@@ -115,7 +125,13 @@ class Handles(QObject):
                 with QSignalBlocker(item):
                     item.place(shape)
 
-    def _made(self, item: Any, index: int) -> Any:
+    def mark(self, index: int, stretches: Sequence[tuple[float, float]]) -> None:
+        """Shade parts of a line. A study may lag behind the plan, so there may be none at that place."""
+        if index < len(self.items) and isinstance(self.items[index], LineHandle):
+            self.items[index].mark(stretches)
+
+    def _made(self, corners: int | None, index: int) -> Any:
+        item: Any = LineHandle() if corners is None else PolygonHandle(corners) if corners else ZoneHandle()
         self._view.add_item(item)
         item.hoverPen = pg.mkPen("white", width=2)
         item.setAcceptedMouseButtons(Qt.MouseButton.LeftButton)
@@ -129,9 +145,8 @@ class Handles(QObject):
         if study is None:
             return
         with suppress(InputError):  # dragged off the map or down to nothing: it keeps its last shape
-            plan = plan.with_shape(
-                index, self.items[index].moved(plan.shapes[index], study.result.trusted.shape)
-            )
+            within = QRectF(0, 0, *study.result.trusted.shape[::-1])
+            plan = plan.with_shape(index, self.items[index].moved(plan.shapes[index], within))
         self._dragging = dragging
         try:
             tell(plan)

@@ -1,75 +1,65 @@
-"""The side panel that measures on the thickness map, and exports."""
+"""The side panel that measures on the large map."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QRectF, QSignalBlocker, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QKeySequence, QShortcut
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
-from app.qt.bridge import in_background
 from app.qt.errors import show_error
-from app.qt.measure import views
+from app.qt.maps.sketch import Form
 from app.qt.measure.desk import Desk
-from app.qt.measure.exporting import ExportSection
-from app.qt.measure.handles import Handles, colour_of
-from app.qt.measure.profile_plot import ProfilePlot
+from app.qt.measure.docked import Docked
+from app.qt.measure.handles import Handles, colour_of, shape_from
 from app.qt.measure.sections import LevellingSection, MaterialSection, Readout
 from app.qt.widgets.controls import Label, Section, button, column, row, scrolled
+from app.qt.widgets.dock import Dock
 from app.qt.widgets.fields import QuantityField
 from app.qt.widgets.map_view import MapView
-from recon.errors import DuoHoloError
+from app.work.steps import step_fit
+from recon.errors import DuoHoloError, InputError
 from recon.files.disk import AnyPath
-from recon.measure.kinds.lens import fit_lens
 from recon.measure.plan import KINDS, Measurement
-from recon.measure.shapes import WIDEST_LINE_PX, Line, Zone
-from recon.result import Map, Result
+from recon.measure.shapes import WIDEST_LINE_PX, Line, Point, Zone
+from recon.result import Result
 
-_TIPS = {
-    "profile": "A line, plotted as you drag it, with two cursors",
-    "step": "Drag the line across a step, with substrate on both sides",
-    "lens": "Drag the zone around one lens and a little substrate",
-    "region": "Mean, area, optical volume, dry mass and roughness",
+_TOOLS: dict[str, tuple[str, Form, str]] = {
+    "profile": ("profile", "line", "Drag a line; it is plotted, with two cursors"),
+    "step": ("step", "line", "Drag a line across a step, with substrate on both sides"),
+    "lens": ("lens", "box", "Drag a box around one lens and a little substrate"),
+    "region": ("region", "box", "Drag a box: mean, area, optical volume, dry mass and roughness"),
+    "polygon": ("region", "polygon", "A region of any outline: click its corners"),
 }
+"""What each button measures, what is drawn for that, and its tip."""
+_STEP_WIDTH_PX = 5
+_TOO_SHORT = "The line is too short. Make it longer: it needs a step's width of substrate on each side."
 
 
 class MeasurePanel(QWidget):
-    """Draws on a view whose map starts at (0, 0).
+    """Draws on a view whose map starts at (0, 0), and puts its plots in the dock."""
 
-    `plot` is a widget of its own, to place under the maps; it shows itself when there is a profile.
-    """
+    restudied = Signal(object)
+    """The `Study` to draw, whenever levelling or the indices change its maps."""
 
-    levelled = Signal(object)
-    """The `Study` whose thickness and uncertainty are to be drawn, whenever levelling changes them."""
-
-    def __init__(self, view: MapView) -> None:
+    def __init__(self, view: MapView, dock: Dock) -> None:
         super().__init__()
         self._view = view
-        self._drawn_m: Map | None = None
+        self._drawn: tuple[object, float | None] = None, None
         self.desk = desk = Desk(self)
         self.handles = Handles(view, desk)
-        self.plot = ProfilePlot(desk)
+        self.docked = Docked(desk, dock)
         self.levelling, self.material = LevellingSection(desk), MaterialSection(desk)
-        self.exports = ExportSection(desk)
-        self._body = column(
-            self._measure_section(), self.levelling, self.material, self.exports, None, spacing=0
-        )
+        self._body = column(self._measure_section(), self.levelling, self.material, None, spacing=0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scrolled(self._body))
 
-        for key, action in (
-            (QKeySequence.StandardKey.Undo, desk.undo),
-            (QKeySequence.StandardKey.Redo, desk.redo),
-        ):
-            QShortcut(key, self, action)
-        QShortcut(
-            QKeySequence.StandardKey.Delete,
-            self.list,
-            self._remove,
-            context=Qt.ShortcutContext.WidgetShortcut,
-        )
+        for name, (kind, form, _) in _TOOLS.items():
+            view.sketch.offer(self.add[name], form, partial(self._add, kind))
+        view.sketch.offer(self.levelling.add, "box", partial(self._add, None))
         desk.plan_changed.connect(self._show_plan)
         desk.worked_out.connect(self._show_study)
         self.handles.touched.connect(self.list.setCurrentRow)
@@ -80,14 +70,14 @@ class MeasurePanel(QWidget):
         self.clear()
 
     def _measure_section(self) -> Section:
-        self.add = {
-            kind: button(kind.capitalize(), partial(self._add, kind), tip=_TIPS[kind]) for kind in KINDS
-        }
+        self.add = {name: button(name.capitalize(), tip=tip) for name, (*_, tip) in _TOOLS.items()}
+        for tool in self.add.values():
+            tool.setStyleSheet("padding: 4px 3px")
         self.undo = button("", self.desk.undo, icon_name="undo", tip="Undo (Ctrl+Z)")
         self.redo = button("", self.desk.redo, icon_name="redo", tip="Redo")
         self.remove = button("", self._remove, icon_name="delete-outline", tip="Remove the selected one")
         self.surface = button(
-            "3-D", self._show_surface, icon_name="rotate-3d-variant", tip="The surface in 3-D"
+            "3-D", self.docked.show_surface, icon_name="rotate-3d-variant", tip="The surface in 3-D"
         )
         self.list = QListWidget()
         self.list.setFixedHeight(84)
@@ -98,8 +88,12 @@ class MeasurePanel(QWidget):
         )
         self._width_row = row(Label("Width"), self.line_width)
         self.elliptical = QCheckBox("Ellipse")
-        self.residual = button("Residual", self._show_residual, tip="What is left after the fitted cap")
-        self.against_time = button("Against time", self._show_series, tip="Measure this on every frame")
+        self.residual = button(
+            "Residual", lambda: self.docked.show_residual(self._selected), tip="What the fitted cap leaves"
+        )
+        self.against_time = button(
+            "Against time", lambda: self.docked.show_series(self._selected), tip="Measure this on every frame"
+        )
         self.readout = Readout()
         section = Section("Measure")
         for widget in (
@@ -118,13 +112,14 @@ class MeasurePanel(QWidget):
 
     def set_result(self, path: AnyPath, index: int, result: Result) -> None:
         """Measure on a saved result, which the view already shows unlevelled."""
-        self._drawn_m = result.optical_thickness_m
+        self._drawn = result.optical_thickness_m, None
         try:
             self.desk.open(Path(path), index, result)
         except DuoHoloError as error:
             show_error(self, error)
 
     def clear(self) -> None:
+        self._view.sketch.cancel()
         self.desk.close()
 
     def flush(self) -> None:
@@ -139,23 +134,29 @@ class MeasurePanel(QWidget):
         measurements, index = self.desk.plan.measurements, self.list.currentRow()
         return measurements[index] if 0 <= index < len(measurements) else None
 
-    def _add(self, kind: str) -> None:
-        """A new shape appears in the middle of what can be seen."""
-        assert self.desk.study is not None
-        result, plan = self.desk.study.result, self.desk.plan
-        whole = QRectF(0, 0, *result.trusted.shape[::-1])
-        seen: QRectF = self._view.view_box.viewRect() & whole
-        seen = seen if min(seen.width(), seen.height()) >= 16 else whole
-        # Each is set off a little from the one before, so that none hides another.
-        shift = seen.height() * 0.03 * (sum(KINDS[one.kind] is KINDS[kind] for one in plan.measurements) % 6)
-        x, y, half = int(seen.center().x()), int(seen.center().y() + shift), int(seen.width() * 0.4)
-        if KINDS[kind] is Line:
-            shape: Line | Zone = Line((x - half, y), (x + half, y), 5 if kind == "step" else 1)
-        else:
-            side = int(min(seen.width(), seen.height()) * (0.6 if kind == "lens" else 0.25))
-            shape = Zone(x - side // 2, y - side // 2, side, side)
-        self.desk.commit(plan.adding(kind, shape))
-        self.list.setCurrentRow(len(plan.measurements))
+    @property
+    def line(self) -> Line | None:
+        """The selected line, or else the first."""
+        shapes = [one.shape for one in (self._selected, *self.desk.plan.measurements) if one]
+        return next((shape for shape in shapes if isinstance(shape, Line)), None)
+
+    def _add(self, kind: str | None, points: list[Point]) -> None:
+        """Without a kind it is a zone to level on."""
+        plan = self.desk.plan
+        with suppress(InputError):  # it is smaller than a pixel
+            shape = shape_from(KINDS[kind] if kind else Zone, points, self._view.extent)
+            if kind is None:
+                assert isinstance(shape, Zone)
+                self.levelling.add_zone(shape)
+                return
+            if isinstance(shape, Line) and kind == "step":
+                shape = replace(shape, width_px=_STEP_WIDTH_PX)
+            self.desk.commit(plan.adding(kind, shape))
+            self.list.setCurrentRow(len(plan.measurements))
+
+    def begin_renaming(self) -> None:
+        if self._selected:
+            self.list.editItem(self.list.currentItem())
 
     def _remove(self) -> None:
         if self.list.currentRow() >= 0:
@@ -207,41 +208,35 @@ class MeasurePanel(QWidget):
         shape = self.desk.plan.shapes[index] if index >= 0 else None
         self.handles.show(index)
         self._width_row.setVisible(isinstance(shape, Line))
-        self.elliptical.setVisible(isinstance(shape, Zone))
+        self.elliptical.setVisible(isinstance(shape, Zone) and not shape.corners)
         if isinstance(shape, Line):
             self.line_width.set_si(shape.width_px)
         elif shape:
             self.elliptical.setChecked(shape.elliptical)
-        self.residual.setVisible(selected is not None and selected.kind == "lens")
-        self.against_time.setVisible(selected is not None and self.desk.series is not None)
+        for one, fits in (
+            (self.residual, selected is not None and selected.kind == "lens"),
+            (self.against_time, selected is not None and self.desk.series is not None),
+        ):
+            one.setVisible(fits)
+            one.setEnabled(fits)
 
     def _show_study(self) -> None:
         study, index = self.desk.study, self.list.currentRow()
-        if study is not None and study.levelled_m is not self._drawn_m:
-            self._drawn_m = study.levelled_m
-            self.levelled.emit(study)
-        measurements = study.plan.measurements if study else ()
-        reading = study.reading(measurements[index]) if study and 0 <= index < len(measurements) else None
-        self.readout.show_reading(reading, bool(study and study.result.quantitative))
-        self.residual.setEnabled(bool(reading and reading.quantities))
-        self.plot.show_profiles(index)
-        lines = [
-            one.shape for one in (*measurements[index:][:1], *measurements) if isinstance(one.shape, Line)
-        ]
-        self.exports.show_study(lines[0] if lines else None)
-
-    def _show_residual(self) -> None:
-        study, selected = self.desk.study, self._selected
-        if study and selected and isinstance(zone := selected.shape, Zone):
-            fit = partial(fit_lens, study.surface, zone)
-            in_background(self, fit, lambda fitted: views.ResidualView(self, study, zone, fitted).show())
-
-    def _show_series(self) -> None:
-        if self.desk.study and self.desk.series and self._selected:
-            views.SeriesView(self, self.desk.series, self.desk.study, self._selected).show()
-
-    def _show_surface(self) -> None:
-        if not views.has_opengl():
-            show_error(self, DuoHoloError("The 3-D view needs OpenGL, which this display does not offer."))
-        elif self.desk.study:
-            views.SurfaceView(self, self.desk.study).show()
+        if study is not None:
+            drawn = study.levelled_m, study.plan.material.index_step
+            if drawn[0] is not self._drawn[0] or drawn[1] != self._drawn[1]:
+                self._drawn = drawn
+                self.restudied.emit(study)
+        reading, advice = None, ""
+        for at, measurement in enumerate(study.plan.measurements if study else ()):
+            assert study is not None
+            fit = step_fit(study, measurement)
+            self.handles.mark(at, fit.zones)
+            if at == index:
+                reading, advice = study.reading(measurement), _TOO_SHORT * fit.too_short
+        self.readout.show_reading(reading, bool(study and study.result.quantitative), advice)
+        if not (reading and reading.quantities):
+            self.residual.setEnabled(False)
+        elif not self.residual.isHidden():
+            self.residual.setEnabled(True)
+        self.docked.show_profiles(index)

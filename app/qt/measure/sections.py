@@ -14,9 +14,6 @@ from recon.measure.reading import Reading
 from recon.measure.shapes import Zone
 from recon.measure.surface import Material
 
-# Where new zones appear, as shares of the free width and height: the corners first.
-_ZONE_PLACES = ((0, 0), (1, 1), (1, 0), (0, 1), (0.5, 0), (0.5, 1), (0, 0.5), (1, 0.5), (0.5, 0.5))
-
 
 class Readout(QWidget):
     """A reading's quantities, one to a row, and its remark."""
@@ -25,15 +22,17 @@ class Readout(QWidget):
         super().__init__()
         self.rows: list[tuple[Label, Label]] = []
         self.remark = Label(wrap=True)
+        self.advice = Label(role="warning", wrap=True)
         self._grid = QGridLayout()
         self._grid.setColumnStretch(0, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(2)
         layout.addLayout(self._grid)
+        layout.addWidget(self.advice)
         layout.addWidget(self.remark)
 
-    def show_reading(self, reading: Reading | None, quantitative: bool) -> None:
+    def show_reading(self, reading: Reading | None, quantitative: bool, advice: str = "") -> None:
         self.setVisible(reading is not None)
         reading = reading or Reading(())
         for index in range(len(self.rows), len(reading.quantities)):
@@ -51,6 +50,8 @@ class Readout(QWidget):
             value.setToolTip("" if quantity.uncertainty is None else "± one standard uncertainty")
         sound = quantitative and reading.quantities and not reading.left_out
         self.remark.show_text(reading.remark, "muted" if sound else "warning")
+        self.advice.setText(advice)
+        self.advice.setVisible(bool(advice))
 
 
 class LevellingSection(Section):
@@ -58,9 +59,7 @@ class LevellingSection(Section):
         super().__init__("Level")
         self._desk = desk
         self.shape = Choice({form: form.capitalize() for form in ORDERS}, "The form to remove")
-        self.add = button(
-            "Add zone", self._add, icon_name="selection", tip="Then drag it onto bare substrate"
-        )
+        self.add = button("Add zone", icon_name="selection", tip="Then drag over bare substrate")
         self.remove = button("Clear", lambda: self._commit(()), tip="Remove all zones")
         self.status = Label(wrap=True)
         self.form.addRow(row(self.shape, self.add, self.remove))
@@ -72,14 +71,8 @@ class LevellingSection(Section):
     def _commit(self, zones: tuple[Zone, ...]) -> None:
         self._desk.commit(replace(self._desk.plan, levelling=Levelling(self.shape.value(), zones)))
 
-    def _add(self) -> None:
-        assert self._desk.study is not None
-        rows, columns = self._desk.study.result.trusted.shape
-        zones = self._desk.plan.levelling.zones
-        across, down = _ZONE_PLACES[len(zones) % len(_ZONE_PLACES)]
-        width, height = columns // 6, rows // 6
-        x, y = int(columns * (0.03 + 0.77 * across)), int(rows * (0.03 + 0.77 * down))
-        self._commit((*zones, Zone(x, y, width, height)))
+    def add_zone(self, zone: Zone) -> None:
+        self._commit((*self._desk.plan.levelling.zones, zone))
 
     def _show_plan(self) -> None:
         with QSignalBlocker(self.shape):

@@ -24,11 +24,12 @@ class TopBar(QToolBar):
         self.reconstruct = button(
             "Reconstruct", icon_name="play", tip="Add a result to this capture (Ctrl+R)"
         )
+        self.export = button("Export", icon_name="export-variant", tip="Maps, profiles, readings, the report")
         self.rigs = RigChooser(rig)
         self.stop = button("Stop", rig.stop, icon_name="octagon", role="danger", tip="Stop the stage (Esc)")
         self.capture.setMinimumWidth(120)
         self.stop.setMinimumWidth(90)
-        self.all_but_stop = row(self.capture, self.open, self.reconstruct, None, self.rigs)
+        self.all_but_stop = row(self.capture, self.open, self.reconstruct, self.export, None, self.rigs)
         self.all_but_stop.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         StopGuard(rig, self.stop)
         whole = row(self.all_but_stop, self.stop)

@@ -5,20 +5,22 @@ from concurrent.futures import Future
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QProgressBar, QVBoxLayout, QWidget
 
 from app.folders import captures_folder
 from app.qt.bridge import newest
+from app.qt.errors import confirm
 from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.theme import icon
 from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import Label, OneLine, Section, button, row
 from app.qt.widgets.fields import QuantityField, accept_typing
-from app.qt.widgets.units import format_duration, format_size
+from app.qt.widgets.units import format_duration, format_length, format_size
 from app.work.day import day_folder
 from app.work.series import LEAST_INTERVAL_TO_SWITCH_S, LONGEST_INTERVAL_S, MOST_FRAMES, Plan, Series
 from app.work.timelapse import Tally, bytes_free, bytes_needed
+from recon.capture import Labels
 
 
 class CapturePanel(QWidget):
@@ -38,6 +40,7 @@ class CapturePanel(QWidget):
         self.show_each = QCheckBox("Turn to its maps")
         self.reconstruct_each.setChecked(True)
         self.show_each.setChecked(True)
+        self.labels = {name: QLineEdit(maxLength=200) for name in Labels._fields}
         self.folder = OneLine(str(self.root), "muted")
         self.distances = QuantityField(
             "", 2, 8, value=2, decimals=0, tip="Frames, counting the one from here"
@@ -72,8 +75,12 @@ class CapturePanel(QWidget):
             ("interval_s", self.interval),
             ("frames", self.count),
             ("lasers_per_frame", self.per_frame),
+            ("operator", self.labels["operator"]),  # yesterday's sample and lot would mislabel today's
         ):
             preferences.keep(key, widget)
+        for signal in (rig.replaced, *(field.textChanged for field in self.labels.values())):
+            signal.connect(self._take_labels)
+        self._take_labels()
         self.interval.edited.connect(self._show_needs)
         self.interval.edited.connect(self._enable)
         self.count.edited.connect(self._show_needs)
@@ -83,6 +90,8 @@ class CapturePanel(QWidget):
 
     def _lay_out(self) -> None:
         each, several, lapse = Section("Each capture"), Section("Several distances"), Section("Time-lapse")
+        for name, field in self.labels.items():
+            each.form.addRow(name.capitalize(), field)
         each.form.addRow(self.reconstruct_each)
         each.form.addRow(self.show_each)
         change = button("", self._choose_root, icon_name="folder-open-outline", tip="Choose another folder")
@@ -113,6 +122,19 @@ class CapturePanel(QWidget):
     def capture(self) -> None:
         self._rig.command(self._rig.station.capture(self.today), self.captured.emit)
 
+    def offer_second_distance(self) -> None:
+        """The stage moves only after a yes."""
+        count, step = round(self.distances.si()), format_length(self.step.si())
+        question = (
+            f"Take a new capture of {count} frames, each {step} further from focus? "
+            "The stage will move, and come back. The same sample must still be in view."
+        )
+        confirm(self, question, "Capture", self.capture_distances.click)
+
+    def is_recording(self, entry: Path) -> bool:
+        """Whether more frames may be saved in it."""
+        return "distances" in self._rig.busy or ("time-lapse" in self._rig.busy and entry.is_dir())
+
     def offer_resuming(self, series: Series | None) -> None:
         """Take the time-lapse that is open, if one is."""
         self._unfinished = series if series and series.not_taken else None
@@ -120,6 +142,9 @@ class CapturePanel(QWidget):
 
     def showEvent(self, event: QEvent) -> None:
         self._show_needs()
+
+    def _take_labels(self) -> None:
+        self._rig.station.labels = Labels(*(field.text().strip() for field in self.labels.values()))
 
     def _plan(self) -> Plan:
         return Plan(

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -38,6 +39,7 @@ class ImageDialog(OpticsDialog):
         super().__init__(parent, f"How was {path.name} recorded?", rig)
         self._path, self._day = path, day
         self.ok.setText("Open")
+        self.distance.set_si(None)  # the rest of the last image's optics may well hold, but this seldom does
         self.page = QuantityField("", 1, 1e6, decimals=0, blank="choose one")
         self.variable = QLineEdit(placeholderText="the only one")
         self.linear = QCheckBox("Linear, whatever gamma the file declares")
@@ -78,7 +80,8 @@ class ImageDialog(OpticsDialog):
                 linear=linear,
                 tell=notes.append,
             )
-            return save_numbered(self._day, capture)[0]
+            metadata = {**capture.metadata, "source_folder": self._path.parent.name}
+            return save_numbered(self._day, replace(capture, metadata=metadata))[0]
 
         def done(saved: Path) -> None:
             self.imported.emit(saved, " ".join(notes).replace("with --linear", "again with Linear ticked"))
@@ -135,6 +138,7 @@ class Opener(QObject):
 
         def checked(ask: bool) -> None:
             self._preferences.set_text("opened_from", str(entry.parent))
+            self._preferences.note_recent(entry)
             if ask:
                 self._ask(entry)
             else:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QDialog, QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
 from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import Choice, Label, Section, button, row
@@ -36,6 +36,11 @@ class OpticsDialog(QDialog):
         self.magnification = QuantityField("×", 0.01, 1000, value=1)
         self.aperture = QuantityField("", 0.001, 1.7, step=0.05, blank="not given")
         self.index = QuantityField("", 1, 4, value=1, decimals=4, step=0.01, tip="Over the distance above")
+        self.source = QuantityField(
+            "mm", 1e-5, 1e3, blank="collimated", tip="From a point source, or a beam's focus, to the sample"
+        )
+        self.defocused = QCheckBox("The sample, not the camera")
+        self.defocused.setToolTip("The distance is still given on the camera's side")
         arm_tip = "Amplitude of the reference arm over the object arm, for each wavelength"
         self.ratios = [QuantityField("", 0, 100, step=0.1, blank="no arm", tip=arm_tip) for _ in range(2)]
         self.range = [
@@ -46,7 +51,7 @@ class OpticsDialog(QDialog):
         ]
         self.bayer = Choice({"": "None: mono or RGB", **{pattern: pattern for pattern in BAYER_PATTERNS}})
         self.bits = QuantityField("bit", 8, 32, decimals=0, blank="from the file")
-        self.crosstalk = Label("Not given", "muted")
+        self.crosstalk = Label("Not given", "muted", wrap=True)
         self.message = Label(role="danger", wrap=True)
         self.ok = button("OK", self.accept, role="primary")
         self.ok.setDefault(True)
@@ -64,11 +69,13 @@ class OpticsDialog(QDialog):
             ("Magnification", self.magnification),
             ("Numerical aperture", self.aperture),
             ("Index of the medium", self.index),
+            ("Source distance", self.source),
+            ("Out of focus is", self.defocused),
             ("Reference arm", row(*self.ratios)),
             ("Thickness range", row(*self.range)),
             ("Bayer order", self.bayer),
             ("Bit depth", self.bits),
-            ("Crosstalk", self.crosstalk),
+            ("Calibration", self.crosstalk),
         ):
             more.form.addRow(label, field)
         self.recording = needed.form
@@ -104,11 +111,14 @@ class OpticsDialog(QDialog):
             ([self.pixel, self.distance], (rig.sensor_pitch_m, rig.distance_m)),
             ([self.magnification, self.index], (rig.magnification, rig.medium_index)),
             ([self.aperture, self.bits], (rig.numerical_aperture, rig.bit_depth)),
+            ([self.source], (rig.source_distance_m,)),
         ):
             for field, value in zip(fields, (*values, None, None), strict=False):
                 field.set_si(value)
         self.bayer.set_value(rig.bayer_pattern or "")
-        self.crosstalk.setText("Kept, unless a wavelength changes" if rig.crosstalk else "Not given")
+        self.defocused.setChecked(rig.sample_defocused)
+        kept = " and ".join(["crosstalk"] * bool(rig.crosstalk) + ["measured optics"] * bool(rig.optics))
+        self.crosstalk.setText(f"Its {kept}, until a wavelength changes" if kept else "Not given")
         self.message.clear()
 
     def rig(self) -> Rig:
@@ -121,7 +131,8 @@ class OpticsDialog(QDialog):
             raise InputError("Give the reference arm's ratio for both wavelengths, or for neither.")
         if len(ends_m) == 1:
             raise InputError("Give both ends of the thickness range, or neither.")
-        base, depth = self._base, self.bits.optional_si()
+        base = self._base if self._base and self._base.wavelengths_m == wavelengths_m else None
+        depth = self.bits.optional_si()
         return Rig(
             wavelengths_m,
             self.pixel.si(),
@@ -133,7 +144,10 @@ class OpticsDialog(QDialog):
             thickness_range_m=(ends_m[0], ends_m[1]) if ends_m else None,
             bayer_pattern=self.bayer.value() or None,
             bit_depth=None if depth is None else round(depth),
-            crosstalk=base.crosstalk if base and base.wavelengths_m == wavelengths_m else None,
+            crosstalk=base.crosstalk if base else None,
+            source_distance_m=self.source.optional_si(),
+            sample_defocused=self.defocused.isChecked(),
+            optics=base.optics if base else None,
         )
 
     def accept(self) -> None:

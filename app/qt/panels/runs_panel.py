@@ -26,7 +26,7 @@ class RunsPanel(QWidget):
         self.stage.setMinimumHeight(32)
         self.bar = QProgressBar(textVisible=False, maximum=1000)
         self.plot = Plot("", "")
-        self.plot.setFixedHeight(92)
+        self.plot.setFixedHeight(76)
         self.plot.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.plot.setToolTip("The misfit against seconds. At 1 the model explains all but the noise.")
         self.plot.setLogMode(y=True)
@@ -58,13 +58,15 @@ class RunsPanel(QWidget):
             layout.addWidget(widget)
         runs.changed.connect(self._refresh)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.hide()
+        self._refresh()
 
     def _refresh(self) -> None:
         active = self._runs.active
         self._run = run = min(active, key=lambda run: run.job.status.state is JobState.WAITING, default=None)
         self.setVisible(run is not None)
+        self.cancel.setEnabled(run is not None)
         if run is None:
+            self.keep.setEnabled(False)
             self._plotted = None
             return
         status, progress = run.job.status, run.job.status.progress

@@ -10,16 +10,17 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from app.pictures import Picture, Refocuser, raw_picture
 from app.qt.bridge import watch
 from app.qt.errors import explain
+from app.qt.maps.region_box import RegionBox
 from app.qt.state.selection import Selection
 from app.qt.widgets.controls import Choice, OneLine, row
 from app.qt.widgets.focus_bar import FocusBar
-from app.qt.widgets.map_view import MapView, auto_levels, link_views, zoom_buttons
-from app.qt.widgets.region_box import RegionBox
+from app.qt.widgets.map_view import MapView, link_views, zoom_buttons
 from app.qt.widgets.verdict import NOT_QUANTITATIVE, Verdict
 from app.work.day import Opened
 from app.work.jobs import JobQueue
 from app.work.solving import find_distance_m
 from recon.capture import Capture
+from recon.colour_scales import auto_levels
 from recon.files.other_optics import with_optics
 from recon.rig import Rig
 from recon.settings import Region
@@ -59,6 +60,11 @@ class HologramPage(QWidget):
         selection.asked.connect(self._leave_entry)
         selection.changed.connect(self._refresh)
         selection.choices_changed.connect(self._refresh)
+
+    def draw_region(self) -> None:
+        self._selection.set_region(None)
+        if not self.region_box.button.isChecked():
+            self.region_box.button.click()
 
     def shut_down(self) -> None:
         self._worker.shutdown(cancel_futures=True)

@@ -1,7 +1,9 @@
 """Choices that return after a restart."""
 
+import json
 import math
 from contextlib import suppress
+from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QAbstractButton, QLineEdit, QWidget
@@ -11,6 +13,7 @@ from app.qt.widgets.controls import Choice
 from app.qt.widgets.fields import QuantityField
 
 FORMAT_VERSION = 1
+_MOST_RECENT = 10
 
 
 class Preferences:
@@ -26,6 +29,21 @@ class Preferences:
 
     def set_text(self, key: str, text: str) -> None:
         self._store.setValue(key, text)
+
+    def recent(self) -> list[Path]:
+        """The files that were opened, newest first."""
+        with suppress(ValueError, TypeError):
+            return [Path(name) for name in json.loads(self.text("recent"))]
+        return []
+
+    def note_recent(self, path: Path) -> None:
+        self._set_recent([path, *self.recent()])
+
+    def follow_move(self, path: Path, now: Path | None) -> None:
+        self._set_recent([now if one == path else one for one in self.recent()])
+
+    def _set_recent(self, paths: list[Path | None]) -> None:
+        self.set_text("recent", json.dumps([str(one) for one in dict.fromkeys(paths) if one][:_MOST_RECENT]))
 
     def keep(self, key: str, widget: QAbstractButton | Choice[str] | QuantityField | QLineEdit) -> None:
         """Give a widget the value it had last time, and store each change."""

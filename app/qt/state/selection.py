@@ -29,11 +29,15 @@ class Selection(QObject):
         self.entry: Path | None = None
         self.frame = 0
         self.region: Region | None = None
-        self.other_optics: Rig | None = None
-        """What the operator has put in the place of the recorded optics."""
+        self._edited: dict[Path, Rig | None] = {}
         self.loading = False
         self._reader = ThreadPoolExecutor(1, "reader")
         self._pending: Future[Opened] | None = None
+
+    @property
+    def other_optics(self) -> Rig | None:
+        """What the operator has put in the place of the recorded optics. Each capture keeps its own."""
+        return self._edited.get(self.opened.entry) if self.opened else None
 
     @property
     def optics(self) -> Rig | None:
@@ -62,9 +66,21 @@ class Selection(QObject):
         self.choices_changed.emit()
 
     def set_optics(self, rig: Rig | None) -> None:
-        recorded = optics_of(self.opened.capture) if self.opened else None
-        self.other_optics = None if rig == recorded else rig
-        self.choices_changed.emit()
+        if self.opened:
+            self._edited[self.opened.entry] = None if rig == optics_of(self.opened.capture) else rig
+            self.choices_changed.emit()
+
+    def follow_move(self, entry: Path, now: Path | None) -> None:
+        """An entry has another name now, or with None has gone."""
+        edited = self._edited.pop(entry, None)
+        if now:
+            self._edited[now] = edited
+        if entry == self.entry:
+            self.entry = self._pending = None
+            if now:
+                self.show(now, self.frame, self.opened.index if self.opened and self.opened.result else None)
+            else:
+                self._take(None)
 
     def set_distance(self, distance_m: float) -> None:
         if optics := self.optics:
@@ -77,7 +93,6 @@ class Selection(QObject):
     def _take(self, opened: Opened | None) -> None:
         before, self.opened, self.loading = self.opened, opened, False
         if not (before and opened and before.entry == opened.entry):
-            self.other_optics = None
             self.region = inside(self.region, opened.capture.shape) if opened else None
         self.changed.emit()
 

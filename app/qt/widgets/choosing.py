@@ -11,6 +11,9 @@ from app.qt.theme import icon
 from app.qt.widgets.dialogs import open_dialog
 from recon.files.disk import AlreadyExists
 
+CSV, EXCEL = {"CSV": "csv"}, {"Excel workbook": "xlsx"}
+"""Formats for `ask_and_save`."""
+
 
 def choose_path(
     parent: QWidget,

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QMenu,
     QPushButton,
     QScrollArea,
     QVBoxLayout,
@@ -45,13 +46,28 @@ def button(
     return made
 
 
+def toggle(text: str, icon_name: str | None = None, tip: str = "", down: bool = False) -> QPushButton:
+    """Return a flat button that stays down."""
+    made = button(text, icon_name=icon_name, tip=tip, role="flat")
+    made.setCheckable(True)
+    made.setChecked(down)
+    return made
+
+
+def popup_menu(owner: QWidget) -> QMenu:
+    """Return a menu for one right click. Show it with `popup`, which runs no event loop of its own."""
+    menu = QMenu(owner)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
 def plain_tip(text: str) -> str:
     """Return a tooltip that wraps, and shows the user's text as it was typed."""
     return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
 
 
 class Label(QLabel):
-    """Always plain text. Roles: title, heading, muted, digits, badge, good, warning and danger."""
+    """Always plain text. Roles: title, heading, muted, digits, badge, hint, good, warning and danger."""
 
     def __init__(self, text: str = "", role: str | None = None, wrap: bool = False) -> None:
         super().__init__()

@@ -1,58 +1,35 @@
 """One map with its colour bar, scale bar, hatching and cursor read-out."""
 
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
-import cv2
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QAction, QColor, QContextMenuEvent, QPalette
 from PySide6.QtWidgets import QGraphicsItem, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from app.pictures import Picture
+from app.qt.maps.map_items import CLIPPED_COLOUR, ColourBar, MapImage, Marks, ScaleBar, colour_table
+from app.qt.maps.sketch import Sketch
 from app.qt.theme import BACKGROUND
-from app.qt.widgets.controls import OneLine, button
-from app.qt.widgets.map_items import ColourBar, Hatching, MapImage, ScaleBar
-
-_COLOUR_MAPS = {
-    "viridis": cv2.COLORMAP_VIRIDIS,
-    "cyclic": cv2.COLORMAP_TWILIGHT,
-    "heat": cv2.COLORMAP_INFERNO,
-}
-_LEVEL_SAMPLES = 256**2
-
-
-@cache
-def _colour_table(colours: str) -> NDArray[np.uint8]:
-    greys = np.repeat(np.arange(256, dtype=np.uint8), 3).reshape(256, 1, 3)
-    table = greys if colours == "grey" else cv2.applyColorMap(greys, _COLOUR_MAPS[colours])
-    return np.ascontiguousarray(table[:, 0, ::-1], np.uint8)
-
-
-def auto_levels(values: NDArray[Any], trusted: NDArray[np.bool_] | None = None) -> tuple[float, float]:
-    """Return a colour range that spans the trusted values, but for a few outliers."""
-    stride = max(1, int((values.size / _LEVEL_SAMPLES) ** 0.5)) | 1  # odd, to meet every Bayer colour
-    sample = values[::stride, ::stride]
-    usable = np.isfinite(sample)
-    if trusted is not None and (usable & trusted[::stride, ::stride]).mean() > 0.05:
-        usable &= trusted[::stride, ::stride]
-    if not usable.any():
-        return 0.0, 1.0
-    low, high = (float(level) for level in np.percentile(sample[usable], (0.02, 99.98)))
-    return (low, high) if high > low else (low - 0.5, low + 0.5)
+from app.qt.widgets.controls import Label, OneLine, button, popup_menu
+from recon.colour_scales import auto_levels
 
 
 class MapView(QWidget):
     """View coordinates are sensor pixels, with y downward. A double click fits the map to the view."""
 
-    def __init__(self) -> None:
+    def __init__(self, colour_bar: ColourBar | None = None) -> None:
         super().__init__()
+        self.menu_actions: list[QAction] = []
+        """What a right click offers, after the zoom."""
+        self._why: Callable[[int, int], str] | None = None
         self.values: NDArray[Any] | None = None
         self._trusted: NDArray[np.bool_] | None = None
         self._pitch_m: float | None = None
-        self._extent = QRectF()
+        self.extent = QRectF()
         self._pointer: QPointF | None = None
         self._with_place = self._fitted = True
         self._linked: list[MapView] = []
@@ -63,12 +40,16 @@ class MapView(QWidget):
         self.canvas.setCentralItem(self.view_box)
         self.image = MapImage()
         self._overlay = pg.ItemGroup()
-        self.hatching = Hatching()
+        self.hatching, self.clipping = Marks(), Marks(CLIPPED_COLOUR)
         self.view_box.addItem(self.image)
         self.view_box.addItem(self._overlay, ignoreBounds=True)
-        self.hatching.setParentItem(self._overlay)
+        for marks in (self.hatching, self.clipping):
+            self.view_box.addItem(marks, ignoreBounds=True)
+        self._overlay.setZValue(5)
         self.scale_bar = ScaleBar(self.view_box, self.image)
-        self.colour_bar = ColourBar()
+        self.colour_bar = colour_bar or ColourBar()
+        self.sketch = Sketch(self)
+        self.hint = Label(role="hint", wrap=True)
         self.title = OneLine()
         self.readout = OneLine(role="muted")
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -89,7 +70,11 @@ class MapView(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self.setMinimumSize(140, 140)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        header = QHBoxLayout()
+        self.hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hint.setParent(self)
+        self.footer = QHBoxLayout()
+        self.footer.addWidget(self.colour_bar, 1)
+        self.header = header = QHBoxLayout()
         header.setContentsMargins(8, 5, 8, 4)
         header.setSpacing(12)
         header.addWidget(self.title)
@@ -99,31 +84,35 @@ class MapView(QWidget):
         layout.setSpacing(0)
         layout.addLayout(header)
         layout.addWidget(self.canvas, 1)
-        layout.addWidget(self.colour_bar)
+        layout.addLayout(self.footer)
 
     def show_picture(self, picture: Picture, note: str = "") -> None:
         self.set_title("  ·  ".join(filter(None, (picture.title, note))))
         values, trusted, binning = picture.values, picture.trusted, picture.binning
         self.values, self._trusted, self._pitch_m = values, trusted, picture.pitch_m
-        table, levels = _colour_table(picture.colours), picture.levels or auto_levels(values, trusted)
+        table, levels = colour_table(picture.colours), picture.levels or auto_levels(values, trusted)
         self.colour_bar.set_scale(table, levels, picture.unit)
-        self.hatching.set_mask(None if trusted is None else ~trusted)
+        self.colour_bar.show_values(values, trusted)
+        self._why = picture.why
         extent = QRectF(*picture.origin, values.shape[1] * binning, values.shape[0] * binning)
+        self.hatching.set_mask(None if trusted is None else ~trusted, extent)
+        self.clipping.set_mask(picture.clipped, extent)
         self.image.set_image(values, levels, table, extent, picture.mosaic)
         self._overlay.setPos(*picture.origin)
-        if extent != self._extent:
-            self._extent = extent
+        if extent != self.extent:
+            self.extent = extent
             self.fit()
         self.scale_bar.set_pitch(picture.pitch_m)
-        self._read_out()
+        self.read_out()
 
     def clear(self) -> None:
         self.values = self._trusted = None
         self.image.clear()
-        self.hatching.set_mask(None)
+        for marks in (self.hatching, self.clipping):
+            marks.set_mask(None, QRectF())
         self.scale_bar.set_pitch(None)
         self.colour_bar.set_scale(None, (0.0, 1.0), "")
-        self._read_out()
+        self.read_out()
 
     def set_title(self, text: str) -> None:
         self.title.show_text(text)
@@ -151,7 +140,23 @@ class MapView(QWidget):
 
     def point_at(self, point: QPointF, with_place: bool = True) -> None:
         self._pointer, self._with_place = point, with_place
-        self._read_out()
+        self.read_out()
+
+    def leaveEvent(self, event: QEvent) -> None:
+        for view in (self, *self._linked):
+            view._pointer = None
+            view.read_out()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self.sketch.cancel()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = popup_menu(self)
+        menu.addAction("Fit", self.fit)
+        menu.addAction("Actual pixels", self.zoom_one_to_one)
+        menu.addSeparator()
+        menu.addActions(self.menu_actions)
+        menu.popup(event.globalPos())
 
     def _zoomed(self) -> None:
         self._fitted = False
@@ -160,8 +165,8 @@ class MapView(QWidget):
             view.view_box.setRange(self.view_box.targetRect(), padding=0)
 
     def _resized(self) -> None:
-        if self._fitted and not self._extent.isEmpty():
-            self.view_box.setRange(self._extent, padding=0.005)
+        if self._fitted and not self.extent.isEmpty():
+            self.view_box.setRange(self.extent, padding=0.005)
 
     def _clicked(self, event: Any) -> None:
         if event.double():
@@ -172,20 +177,35 @@ class MapView(QWidget):
         for view in (self, *self._linked):
             view.point_at(point, with_place=view is self)
 
-    def _read_out(self) -> None:
-        point, extent = self._pointer, self._extent
+    def read_out(self) -> None:
+        point, extent = self._pointer, self.extent
         if self.values is None or point is None or not extent.contains(point):
             self.readout.setText("")
+            self._show_hint("")
             return
         rows, columns = self.values.shape
         y = min(int((point.y() - extent.y()) / extent.height() * rows), rows - 1)
         x = min(int((point.x() - extent.x()) / extent.width() * columns), columns - 1)
         text = f"{self.values[y, x]:.4g} {self.colour_bar.unit}".strip()
-        if self._trusted is not None and not self._trusted[y, x]:
-            text += " (untrusted)"
+        untrusted = self._trusted is not None and not self._trusted[y, x]
+        text += " (untrusted)" * untrusted
+        self._show_hint(self._why(y, x) if untrusted and self._why and self._with_place else "")
         scale, unit = (self._pitch_m * 1e6, "µm") if self._pitch_m else (1.0, "px")
         place = f"  at {point.x() * scale:.1f}, {point.y() * scale:.1f} {unit}"
         self.readout.setText(text + place * self._with_place)
+
+    def _show_hint(self, text: str) -> None:
+        """It lies along the edge of the picture that is further from the pointer."""
+        self.hint.setText(self.sketch.hint or text)
+        self.hint.setVisible(bool(self.hint.text()))
+        if self.hint.text():
+            area = self.canvas.geometry().adjusted(6, 4, -6, -4)
+            width = min(area.width(), self.hint.fontMetrics().horizontalAdvance(self.hint.text()) + 24)
+            height = self.hint.heightForWidth(width)
+            high = self._pointer is not None and self.view_box.mapViewToScene(self._pointer).y() < height + 30
+            top = area.bottom() - height if high else area.top()
+            self.hint.setGeometry(area.center().x() - width // 2, top, width, height)
+            self.hint.raise_()
 
 
 def link_views(*views: MapView) -> None:

@@ -1,11 +1,14 @@
 """The line under a map that says how far to trust it."""
 
+from collections.abc import Sequence
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QVBoxLayout, QWidget
 
 from app.qt.theme import DANGER, GOOD, MUTED, WARNING, icon
-from app.qt.widgets.controls import Label
-from recon.result import Result
+from app.qt.widgets.controls import Label, OneLine, button
+from recon.measure.study import Study
+from recon.status import status_of, verdict_lines
 
 _MARKS = {
     "good": ("check-circle-outline", GOOD),
@@ -17,26 +20,49 @@ NOT_QUANTITATIVE = "A preview, not quantitative."
 
 
 class Verdict(QWidget):
+    """One line: the status, its main cause, a page's own `remedy` if it shows that, and a way to the rest."""
+
     def __init__(self) -> None:
         super().__init__()
         self._mark = QLabel()
-        self.label = Label(wrap=True)
-        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(10, 5, 10, 5)
-        layout.addWidget(self._mark)
-        layout.addWidget(self.label, 1)
+        self.label, self.cause = OneLine(), OneLine(role="muted")
+        self.cause.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.remedy = button("", role="primary")
+        self.more = button("Details", tip="The whole verdict", role="flat")
+        self.more.setCheckable(True)
+        self.details = Label(wrap=True)
+        self.details.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.details.setContentsMargins(26, 2, 0, 4)
+        line = QHBoxLayout()
+        line.setSpacing(8)
+        line.addStrut(self.more.sizeHint().height())
+        for widget in (self._mark, self.label, self.cause, self.remedy, self.more):
+            line.addWidget(widget, int(widget is self.cause))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(10, 3, 4, 3)
+        layout.setSpacing(0)
+        layout.addLayout(line)
+        layout.addWidget(self.details)
+        self.more.toggled.connect(self._show_details)
+        self.remedy.hide()
+        self._tell("", "muted", "", ())
 
     def say(self, text: str, level: str = "muted") -> None:
+        """An error may not fit the line, so it is given whole as the details."""
+        self._tell(text, level, "", [text] * (level == "danger"))
+
+    def judge(self, study: Study, caution: str = "", more: Sequence[str] = ()) -> None:
+        """`caution` is what the capture itself gives reason to doubt, and `more` ends the details."""
+        status = status_of(study.result, caution, (study.levelled_m, study.uncertainty_m))
+        self._tell(str(status), status.level, status.cause, [*verdict_lines(study.result, caution), *more])
+
+    def _tell(self, text: str, level: str, cause: str, details: Sequence[str]) -> None:
         self._mark.setPixmap(icon(*_MARKS[level]).pixmap(18, 18))
         self.label.show_text(text, None if level == "good" else level)
+        self.cause.show_text(cause, "muted")
+        self.details.setText("\n".join(details))
+        self.more.setVisible(bool(details))
+        self._show_details()
 
-    def judge(self, result: Result, caution: str = "") -> None:
-        """Show a result's verdict. `caution` is what the capture itself gives reason to doubt."""
-        text = result.verdict
-        if not result.quantitative and "not quantitative" not in text.lower():
-            text = f"{NOT_QUANTITATIVE} {text}"
-        masks = [result.trust_of(name) for name in ("thickness", "intensity")]
-        sound = result.quantitative and all(mask.all() for mask in masks) and not caution
-        level = "good" if sound else "warning" if any(mask.any() for mask in masks) else "danger"
-        self.say(text if caution in text else f"{text} {caution}", level)
+    def _show_details(self) -> None:
+        self.details.setVisible(self.more.isChecked() and bool(self.details.text()))

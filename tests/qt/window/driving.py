@@ -94,14 +94,31 @@ def capture(qtbot, window):
     return press_and_await_entry(qtbot, window, window.bar.capture)
 
 
+def _on_screen(view, point):
+    view.window().grab()  # lays out whatever has just been shown
+    return view.canvas.mapFromScene(view.view_box.mapViewToScene(QPointF(*point)))
+
+
 def drag(view, start, end):
     """Drag the mouse between two points of a map, given in its pixels."""
-    view.grab()
     port = view.canvas.viewport()
-    start, end = (view.canvas.mapFromScene(view.view_box.mapViewToScene(QPointF(*p))) for p in (start, end))
+    start, end = (_on_screen(view, point) for point in (start, end))
     QTest.mouseMove(port, start)
     QTest.mousePress(port, Qt.MouseButton.LeftButton, pos=start)
     for point in ((start + end) / 2, end):
         QTest.qWait(30)  # pyqtgraph drops moves that come faster than 100 a second
         QTest.mouseMove(port, point)
     QTest.mouseRelease(port, Qt.MouseButton.LeftButton, pos=end)
+
+
+def point_at(view, point):
+    QTest.qWait(15)
+    QTest.mouseMove(view.canvas.viewport(), _on_screen(view, point))
+    QTest.qWait(15)
+
+
+def click_corners(view, *corners):
+    """Click each corner of a polygon, and double-click the last."""
+    for corner in corners:
+        QTest.mouseClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=_on_screen(view, corner))
+    QTest.mouseDClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=_on_screen(view, corners[-1]))

@@ -7,20 +7,21 @@ from app.pictures import inside
 from app.qt.theme import WARNING
 from app.qt.widgets.controls import button
 from app.qt.widgets.map_view import MapView
+from recon.measure.shapes import Point
 from recon.settings import Region
 
-_LEAST_SIDE_PX, _USUAL_SIDE_PX = 32, 512
+_LEAST_SIDE_PX = 32
 
 
 class RegionBox(QObject):
-    """`button` turns it on and off. `changed` gives a Region or None, when a drag has ended."""
+    """`button` starts one, or removes it. `changed` gives a Region or None, when a drag has ended."""
 
     changed = Signal(object)
 
     def __init__(self, view: MapView, text: str, tip: str) -> None:
         super().__init__(view)
         self.region: Region | None = None
-        self._shape = 0, 0
+        self._view, self._shape = view, (0, 0)
         self.button = button(text, self._toggle, icon_name="selection-drag", tip=tip, role="flat")
         self.button.setCheckable(True)
         self.button.setEnabled(False)
@@ -45,7 +46,7 @@ class RegionBox(QObject):
 
     def set_region(self, region: Region | None) -> None:
         self.region = region
-        self.button.setChecked(region is not None)
+        self.button.setChecked(region is not None or self._view.sketch.started_by(self.button))
         self.roi.setVisible(region is not None)
         if region:
             with QSignalBlocker(self.roi):
@@ -57,10 +58,15 @@ class RegionBox(QObject):
         self.changed.emit(region)
 
     def _toggle(self) -> None:
-        rows, columns = self._shape
-        width, height = min(columns / 2, _USUAL_SIDE_PX), min(rows / 2, _USUAL_SIDE_PX)
-        middle = self._snapped((columns - width) / 2, (rows - height) / 2, width, height)
-        self._choose(middle if self.button.isChecked() else None)
+        if self.button.isChecked():
+            self._view.sketch.begin(self.button, "box", self._drawn)
+        else:
+            self._view.sketch.cancel()
+            self._choose(None)
+
+    def _drawn(self, corners: list[Point]) -> None:
+        (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
+        self._choose(self._snapped(left, top, right - left, bottom - top))
 
     def _dragged(self) -> None:
         self._choose(self._snapped(*self.roi.pos(), *self.roi.size()))

@@ -1,5 +1,6 @@
 """What is drawn over and beside a map, at a constant size on the screen."""
 
+from functools import cache
 from typing import Any
 
 import cv2
@@ -12,6 +13,39 @@ from PySide6.QtWidgets import QWidget
 
 from app.qt.theme import BACKGROUND, MUTED
 from app.qt.widgets.units import format_length, round_length
+from recon.colour_scales import Levels
+
+COLOURS = {
+    "viridis": "Viridis",
+    "cividis": "Cividis",
+    "heat": "Inferno",
+    "turbo": "Turbo",
+    "grey": "Grey",
+    "diverging": "Blue to red",
+    "cyclic": "Twilight",
+}
+_OPENCV_MAPS = {
+    "viridis": cv2.COLORMAP_VIRIDIS,
+    "cividis": cv2.COLORMAP_CIVIDIS,
+    "heat": cv2.COLORMAP_INFERNO,
+    "turbo": cv2.COLORMAP_TURBO,
+    "cyclic": cv2.COLORMAP_TWILIGHT,
+}
+_RAMPS = {"grey": [(0, 0, 0), (255, 255, 255)], "diverging": [(59, 76, 192), (221, 221, 221), (180, 4, 38)]}
+CLIPPED_COLOUR = "#ff2bd6"
+
+
+@cache
+def colour_table(colours: str) -> NDArray[np.uint8]:
+    """Return (256, RGB) for one of `COLOURS`."""
+    if stops := _RAMPS.get(colours):
+        at = np.linspace(0, len(stops) - 1, 256)
+        table = np.transpose([np.interp(at, range(len(stops)), one) for one in np.transpose(stops)]).round()
+    else:
+        table = cv2.applyColorMap(np.arange(256, dtype=np.uint8), _OPENCV_MAPS[colours]).reshape(256, 3)[
+            :, ::-1
+        ]
+    return np.ascontiguousarray(table, np.uint8)
 
 
 class MapImage(pg.GraphicsObject):  # type: ignore[misc]
@@ -79,45 +113,51 @@ class MapImage(pg.GraphicsObject):  # type: ignore[misc]
         return image.convertToFormat(QImage.Format.Format_RGB32)
 
 
-class Hatching(pg.GraphicsObject):  # type: ignore[misc]
-    """Dims and hatches the pixels of a mask."""
+class Marks(pg.GraphicsObject):  # type: ignore[misc]
+    """Fills the pixels of a mask with a colour, or without one dims and hatches them."""
 
-    def __init__(self) -> None:
+    def __init__(self, colour: str | None = None) -> None:
         super().__init__()
-        self._mask = QImage()
+        self._colour = colour
+        self._mask, self._extent = QImage(), QRectF()
 
-    def set_mask(self, mask: NDArray[np.bool_] | None) -> None:
+    def set_mask(self, mask: NDArray[np.bool_] | None, extent: QRectF) -> None:
         self.prepareGeometryChange()
-        self._mask = QImage()
+        self._mask, self._extent = QImage(), QRectF()
         if mask is not None and mask.any():
             alpha = np.ascontiguousarray(mask, np.uint8) * np.uint8(255)
             rows, columns = mask.shape
             self._mask = QImage(alpha.data, columns, rows, columns, QImage.Format.Format_Alpha8).copy()
+            self._extent = extent
         self.update()
 
     def boundingRect(self) -> QRectF:
-        return QRectF(self._mask.rect())
+        return self._extent
 
     def paint(self, painter: QPainter, *_: object) -> None:
         if self._mask.isNull():
             return
-        layer = QImage(painter.window().size(), QImage.Format.Format_ARGB32_Premultiplied)
+        ratio = painter.device().devicePixelRatioF()
+        layer = QImage(painter.window().size() * ratio, QImage.Format.Format_ARGB32_Premultiplied)
         layer.fill(0)
         with QPainter(layer) as stencil:
-            stencil.setTransform(painter.worldTransform())
-            stencil.drawImage(0, 0, self._mask)
+            stencil.setTransform(painter.worldTransform() * QTransform.fromScale(ratio, ratio))
+            stencil.drawImage(self._extent, self._mask)
             stencil.resetTransform()
             stencil.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceIn)
-            stencil.fillRect(layer.rect(), QBrush(_stripes()))
+            stencil.fillRect(layer.rect(), QBrush(QColor(self._colour) if self._colour else _stripes(ratio)))
+        layer.setDevicePixelRatio(ratio)
         painter.setWorldTransform(QTransform())
         painter.drawImage(0, 0, layer)
 
 
-def _stripes() -> QImage:
-    tile = QImage(8, 8, QImage.Format.Format_ARGB32)
+def _stripes(ratio: float) -> QImage:
+    side = round(8 * ratio)
+    tile = QImage(side, side, QImage.Format.Format_ARGB32)
     tile.fill(QColor(0, 0, 0, 110))
-    for x in range(8):
-        tile.setPixelColor(x, 7 - x, QColor(255, 255, 255, 170))
+    for x in range(side):
+        for width in range(round(ratio)):
+            tile.setPixelColor(x, (width - 1 - x) % side, QColor(255, 255, 255, 170))
     return tile
 
 
@@ -168,34 +208,53 @@ class ScaleBar(pg.GraphicsObject):  # type: ignore[misc]
 class ColourBar(QWidget):
     """The colour scale under a map, with round values in the map's unit."""
 
-    def __init__(self) -> None:
+    def __init__(self, top_px: int = 5, widest_px: int = 440) -> None:
         super().__init__()
-        self.setFixedHeight(32)
+        self.setFixedHeight(top_px + 27)
+        self._top_px, self._widest_px = top_px, widest_px
         self._strip = QImage()
-        self.levels = (0.0, 1.0)
+        self.levels = self.span = (0.0, 1.0)
+        """The values at the ends of the colours, and at the ends of the bar."""
         self.unit = ""
 
-    def set_scale(self, table: NDArray[np.uint8] | None, levels: tuple[float, float], unit: str) -> None:
+    def set_scale(self, table: NDArray[np.uint8] | None, levels: Levels, unit: str) -> None:
         self.levels, self.unit = levels, unit
         self._strip = QImage()
         if table is not None:
             self._strip = QImage(table.tobytes(), len(table), 1, QImage.Format.Format_RGB888).copy()
         self.update()
 
+    def show_values(self, values: NDArray[Any], trusted: NDArray[np.bool_] | None) -> None:
+        self.span = self.levels
+
+    @property
+    def bar(self) -> QRectF:
+        unit_px = self.fontMetrics().horizontalAdvance(self.unit) + 8
+        width = max(min(self.width() - 30 - unit_px, self._widest_px), 1)
+        return QRectF((self.width() - width - unit_px) / 2, self._top_px, width, 7)
+
+    def x_of(self, value: float) -> float:
+        return self.bar.left() + self.bar.width() * (value - self.span[0]) / (self.span[1] - self.span[0])
+
+    def paint_more(self, painter: QPainter, bar: QRectF) -> None:
+        """For a subclass to draw over the bar."""
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(BACKGROUND))
             if self._strip.isNull():
                 return
-            unit_px = self.fontMetrics().horizontalAdvance(self.unit) + 8
-            width = max(min(self.width() - 40 - unit_px, 440), 1)
-            bar = QRectF((self.width() - width - unit_px) / 2, 5, width, 7)
-            painter.drawImage(bar, self._strip)
+            bar, (left, right) = self.bar, map(self.x_of, self.levels)
+            painter.fillRect(bar, self._strip.pixelColor(255, 0))
+            painter.fillRect(bar.adjusted(0, 0, left - bar.right(), 0), self._strip.pixelColor(0, 0))
+            painter.drawImage(QRectF(left, bar.top(), right - left, bar.height()), self._strip)
             painter.setPen(QColor(MUTED))
             painter.drawText(QPointF(bar.right() + 8, bar.bottom() + 1), self.unit)
-            low, high = self.levels
-            step = round_length((high - low) / max(2, width / 110))
+            low, high = self.span
+            step = round_length((high - low) / max(2, bar.width() / 110))
             for tick in np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0:
-                x = bar.left() + width * float(tick - low) / (high - low)
+                x = self.x_of(float(tick))
                 painter.drawLine(QPointF(x, bar.bottom()), QPointF(x, bar.bottom() + 2))
-                painter.drawText(QRectF(x - 40, 15, 80, 15), Qt.AlignmentFlag.AlignCenter, f"{tick:g}")
+                box = QRectF(x - 40, bar.bottom() + 3, 80, 15)
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, f"{tick:g}")
+            self.paint_more(painter, bar)

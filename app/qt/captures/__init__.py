@@ -1,0 +1,1 @@
+"""The list of captures: finding, labelling, renaming and binning them."""

@@ -1,0 +1,1 @@
+"""The menu bar, which holds every action and its key, and the manual."""

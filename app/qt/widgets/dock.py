@@ -1,0 +1,73 @@
+"""Tables and plots in tabs, under or beside the maps and never over them."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter, QTabBar, QTabWidget, QWidget
+
+from app.qt.theme import icon
+from app.qt.widgets.controls import button
+
+_LEAST_PX = 150
+
+
+class Dock(QSplitter):
+    """It takes no room while it holds no panel."""
+
+    def __init__(self, maps: QWidget) -> None:
+        super().__init__(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=3)
+        self.tabs = QTabWidget()
+        self.tabs.setMinimumSize(_LEAST_PX, _LEAST_PX)
+        self.turn = button(
+            "", self._turn, icon_name="dock-right", tip="Beside or under the maps", role="flat"
+        )
+        self.tabs.setCornerWidget(self.turn)
+        self._share = 0.0
+        self.addWidget(maps)
+        self.addWidget(self.tabs)
+        self.setStretchFactor(0, 1)
+        self.tabs.hide()
+
+    def add(self, title: str, panel: QWidget, *, closable: bool = True, share: float = 0.3) -> None:
+        """Show a panel in front, with at least this share of the page.
+
+        A closable one is deleted when it is closed, or when another of its class is added.
+        """
+        if self.tabs.indexOf(panel) < 0:
+            for other in self.panels():
+                if closable and type(other) is type(panel):
+                    self.close_panel(other)
+            index = self.tabs.addTab(panel, title.replace("&", "&&"))
+            if closable:
+                close = button(
+                    "", lambda: self.close_panel(panel), icon_name="close", tip="Close", role="flat"
+                )
+                close.setStyleSheet("padding: 0; min-height: 0")
+                self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
+        self.tabs.setCurrentWidget(panel)
+        self.tabs.show()
+        if share > self._share:
+            self._divide(share)
+
+    def panels(self) -> list[QWidget]:
+        return [panel for index in range(self.tabs.count()) if (panel := self.tabs.widget(index))]
+
+    def remove(self, panel: QWidget) -> None:
+        """Take a panel out, and keep it for later."""
+        if (index := self.tabs.indexOf(panel)) >= 0:
+            self.tabs.removeTab(index)
+            self.tabs.setVisible(self.tabs.count() > 0)
+            self._share *= self.tabs.count() > 0
+
+    def close_panel(self, panel: QWidget) -> None:
+        self.remove(panel)
+        panel.deleteLater()
+
+    def _divide(self, share: float) -> None:
+        self._share = share
+        whole = self.height() if self.orientation() == Qt.Orientation.Vertical else self.width()
+        self.setSizes([round(whole * (1 - share)), round(whole * share)])
+
+    def _turn(self) -> None:
+        beside = self.orientation() == Qt.Orientation.Vertical
+        self.setOrientation(Qt.Orientation.Horizontal if beside else Qt.Orientation.Vertical)
+        self.turn.setIcon(icon("dock-bottom" if beside else "dock-right"))
+        self._divide(0.45 if beside else 0.35)
