@@ -18,9 +18,11 @@ SIMULATED_SAMPLES = {
     "step": "Step, 180 nm",
     "cells": "Cells",
     "terraces": "Terraces",
+    "etched": "Thin clear target",
     "target": "Bar target",
     "empty": "No sample",
 }
+SIMULATED_FLAWS = ("colour", "pupil", "blur", "dust", "arm", "sensor", "walk", "power")
 SIMULATED_SPEED_PX_PER_S = 4.0
 """Of a sample that the operator sets moving."""
 TRAVEL_M = MTS25.travel_m
@@ -205,9 +207,19 @@ class BenchSetup:
     """How much faster than a real one the stage runs."""
     frame_rate_hz: float = 30.0
     seed: int = 0
+    """Of the noise."""
+    flaws: tuple[str, ...] = ()
+    """Any of `SIMULATED_FLAWS`. The rig of `Devices()` has them all."""
+    flaw_seed: int = 0
+    """Each gives the flaws other sizes and signs."""
+    arm_drift_rad: float = 0.02
+    """How far the phase of a flawed arm moves from one frame to the next."""
 
     def __post_init__(self) -> None:
         _one_of("simulated sample", self.sample, SIMULATED_SAMPLES)
+        for flaw in self.flaws:
+            _one_of("simulated flaw", flaw, SIMULATED_FLAWS)
+        _require(min(self.seed, self.flaw_seed) >= 0, "The simulated rig's seeds cannot be negative.")
         for pattern in filter(None, (self.bayer_pattern, self.claimed_pattern)):
             _one_of("Bayer pattern", pattern, BAYER_PATTERNS)
         _require(
@@ -234,6 +246,10 @@ class BenchSetup:
         ):
             _positive(f"simulated rig's {name}", getattr(self, name))
 
+    def without_sample(self) -> "BenchSetup":
+        """Return the bench without what the operator changes between samples."""
+        return replace(self, sample="empty", offset_px=(0, 0), speed_px_per_s=0, homed=True, seed=0)
+
 
 @dataclass(frozen=True)
 class Devices:
@@ -244,7 +260,7 @@ class Devices:
     camera: CameraSetup = CameraSetup()
     stage: StageSetup | None = StageSetup()
     lasers: tuple[LaserSetup, ...] = (LaserSetup(647e-9), LaserSetup(485e-9))
-    bench: BenchSetup = BenchSetup()
+    bench: BenchSetup = BenchSetup(flaws=SIMULATED_FLAWS)
     """Used only by the simulated rig."""
 
     def __post_init__(self) -> None:
@@ -274,11 +290,11 @@ class Devices:
 
     @staticmethod
     def from_dict(tables: Mapping[str, Any]) -> "Devices":
-        """Undo `to_dict`. A stage or lasers that are not named are absent."""
+        """Undo `to_dict`. A stage, lasers or simulated flaws that are not named are absent."""
         from pydantic import TypeAdapter, ValidationError  # slow to import
 
         try:
-            return TypeAdapter(Devices).validate_python({"stage": None, "lasers": (), **tables})
+            devices = TypeAdapter(Devices).validate_python({"stage": None, "lasers": (), **tables})
         except ValidationError as errors:
             error = errors.errors()[0]
             if isinstance(cause := error.get("ctx", {}).get("error"), InputError):
@@ -286,6 +302,9 @@ class Devices:
             name = ".".join(map(str, error["loc"]))
             reason = "there is no such setting" if "unexpected" in error["type"] else error["msg"].lower()
             raise InputError(f"The device setting {name} cannot be used: {reason}.") from None
+        return (
+            replace(devices, bench=BenchSetup()) if devices.simulated and "bench" not in tables else devices
+        )
 
 
 def _plain(value: Any) -> Any:

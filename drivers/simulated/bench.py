@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from drivers.setup import BenchSetup
 from drivers.simulated import sensor
+from drivers.simulated.beams import Beams, ObjectBeam
 from drivers.simulated.carriage import Carriage
-from drivers.simulated.optics import FINE, Light, Scene, binned
+from drivers.simulated.flaws import Drift, flaws_of
+from drivers.simulated.optics import FINE
 from drivers.simulated.samples import SAMPLES, Grid, Sample, empty, from_map
 from recon.capture import Capture, Frame
 from recon.rig import Rig
@@ -21,6 +23,10 @@ from recon.settings import Region
 
 CALIBRATION_FRAMES = 64
 """How many frames the ready-made dark, flat and background are the mean of."""
+CALIBRATED_AT_FRAME = -700
+"""They were taken this long before the first frame, and things have drifted since."""
+TOUCH_RAD = 0.3
+"""How far the arm's phase moves from frame to frame while a finger rests on it."""
 
 
 class Bench:
@@ -33,6 +39,7 @@ class Bench:
         self.setup = setup
         self.object_arm_open = True
         self.reference_arm_open = True
+        self.arm_touched = False
         self.lasers_on = [True] * len(setup.wavelengths_m)
         self.powers_w = [sensor.USUAL_POWER_W] * len(setup.wavelengths_m)
         self.unplugged: set[str] = set()
@@ -45,9 +52,8 @@ class Bench:
         self._started = time.monotonic()
         self._rng = np.random.default_rng(setup.seed)
         self._lock = threading.Lock()
-        self._light: Light | None = None
-        self._responses: tuple[BenchSetup, list[Grid]] | None = None
-        self._planes: tuple[object, list[Grid]] | None = None
+        self._frames = 0
+        self._parts: tuple[Beams, sensor.Sensor] | None = None
 
     def change(self, **fields: Any) -> None:
         """Change fields of the setup, as in `change(sample="empty")`."""
@@ -76,19 +82,25 @@ class Bench:
             bayer_pattern=setup.bayer_pattern or None,
             bit_depth=sensor.BIT_DEPTH,
             crosstalk=setup.crosstalk[: len(setup.wavelengths_m)] if setup.bayer_pattern else None,
+            optics=flaws_of(setup).as_calibrated(setup.shape, any(setup.reference_ratio)),
         )
 
     def true_thickness_m(self) -> Grid:
         """Return the optical thickness in front of each pixel at this moment."""
         setup = self.setup
-        return self._cropped(self._scene(setup).thickness_m(self._offset_px(setup)))
+        scene = self._parts_of(setup)[0].scene(self._sample(setup))
+        return self._cropped(scene.thickness_m(self._offset_px(setup)))
 
     def expose(self, distance_m: float | None = None) -> NDArray[np.uint16]:
         """Return one raw frame, by default from where the stage is."""
         with self._lock:
             setup = self.setup
-            planes = self._hologram(setup, self.distance_m if distance_m is None else distance_m)
-            return sensor.read_out(self._signal(setup, planes, self.exposure_s), self._gain, self._rng)
+            self._frames += 1
+            drifts = self._drifts(setup, self._frames, self.arm_touched)
+            planes = self._hologram(setup, self.distance_m if distance_m is None else distance_m, drifts)
+            return sensor.read_out(
+                self._signal(setup, planes, drifts, self.exposure_s), self._gain, self._rng
+            )
 
     def capture_of(self, frames: Sequence[Frame]) -> Capture:
         """Give frames from this bench their true rig and distances, and a ready-made calibration."""
@@ -96,18 +108,22 @@ class Bench:
         frames = [replace(frame, distance_m=self._distance_of(frame)) for frame in frames]
         rng = np.random.default_rng([setup.seed, 1])
 
-        def averaged(levels: Sequence[float]) -> Grid:
-            signal = self._signal(setup, levels, frames[0].exposure_s or self.exposure_s)
+        rig, drifts = self.true_rig(frames[0].distance_m), self._drifts(setup, CALIBRATED_AT_FRAME)
+        with self._lock:
+            beams = self._parts_of(setup)[0]
+            bare = beams.object_beams(empty, rig.distance_m)
+
+        def averaged(planes: Sequence[Grid | float]) -> Grid:
+            signal = self._signal(setup, planes, drifts, frames[0].exposure_s or self.exposure_s)
             return sensor.mean_of_frames(signal, self._gain, rng, CALIBRATION_FRAMES)
 
-        references = _references(setup)
-        flat = averaged([1.0] * len(references))
+        flat = averaged([beam.intensity for beam in bare])
         return Capture(
-            self.true_rig(frames[0].distance_m),
+            rig,
             tuple(frames),
-            dark=averaged([0.0] * len(references)),
+            dark=averaged([0.0] * len(bare)),
             flat=flat,
-            background=averaged([abs(1 + r) ** 2 for r in references]) if any(references) else flat,
+            background=averaged(beams.interfering(bare, drifts)) if rig.has_arm else flat,
             name=f"Simulated {'sample' if self._own_sample else setup.sample}",
             simulated=True,
         )
@@ -126,10 +142,18 @@ class Bench:
         region = self.region
         return plane if region is None else plane[region.slices]
 
-    def _scene(self, setup: BenchSetup) -> Scene:
-        sample = self._own_sample or SAMPLES[setup.sample]
-        aperture = setup.numerical_aperture / setup.magnification
-        return Scene(sample, setup.shape, setup.wavelengths_m, setup.sensor_pitch_m, aperture)
+    def _sample(self, setup: BenchSetup) -> Sample:
+        return self._own_sample or SAMPLES[setup.sample]
+
+    def _parts_of(self, setup: BenchSetup) -> tuple[Beams, sensor.Sensor]:
+        parts, built = self._parts, setup.without_sample()
+        if parts is None or parts[0].setup != built:
+            parts = self._parts = Beams(built), sensor.Sensor(built)
+        return parts
+
+    def _drifts(self, setup: BenchSetup, frame: int, touched: bool = False) -> list[Drift]:
+        arm_rad = frame * (setup.arm_drift_rad * ("arm" in setup.flaws) + TOUCH_RAD * touched)
+        return [flaws_of(setup).drift(laser, frame, arm_rad) for laser in range(len(setup.wavelengths_m))]
 
     def _offset_px(self, setup: BenchSetup) -> tuple[float, float]:
         y, x = setup.offset_px
@@ -138,38 +162,23 @@ class Bench:
             y, x = y + radius_px * math.sin(angle_rad), x + radius_px * math.cos(angle_rad)
         return round(y * FINE) / FINE, round(x * FINE) / FINE
 
-    def _hologram(self, setup: BenchSetup, distance_m: float) -> Sequence[Grid | float]:
-        """Return |U + R|² per wavelength."""
-        references = [r * self.reference_arm_open for r in _references(setup)]
-        scene, offset_px = self._scene(setup), self._offset_px(setup)
-        if scene.sample is empty or not self.object_arm_open:
-            return [abs(self.object_arm_open + r) ** 2 for r in references]
-        key = (scene, distance_m, offset_px, references)
-        if self._planes is None or self._planes[0] != key:
-            margin_px = scene.margin_px(distance_m, max(map(abs, setup.offset_px)) + _orbit_px(setup))
-            if self._light is None or self._light.scene != scene or self._light.margin_px < margin_px:
-                self._light = Light(scene, margin_px)
-            fields = zip(self._light.on_sensor(distance_m, offset_px), references, strict=True)
-            self._planes = key, [binned((u.real + r.real) ** 2 + (u.imag + r.imag) ** 2) for u, r in fields]
-        return self._planes[1]
+    def _hologram(self, setup: BenchSetup, distance_m: float, drifts: list[Drift]) -> list[Grid | float]:
+        """Return each wavelength's intensity."""
+        beams, lit = self._parts_of(setup)[0], [ObjectBeam(0.0, 0.0)] * len(drifts)
+        if self.object_arm_open:
+            reach_px = max(map(abs, setup.offset_px)) + _orbit_px(setup)
+            lit = beams.object_beams(self._sample(setup), distance_m, self._offset_px(setup), reach_px)
+        return beams.interfering(lit, drifts) if self.reference_arm_open else [beam.intensity for beam in lit]
 
-    def _signal(self, setup: BenchSetup, planes: Sequence[Grid | float], exposure_s: float) -> Grid:
-        known = self._responses
-        if known is None or known[0] != setup:
-            known = self._responses = setup, sensor.responses(setup)
-        signal = np.zeros(setup.shape, np.float32)
-        for response, plane, on, power_w in zip(known[1], planes, self.lasers_on, self.powers_w, strict=True):
-            if on:
-                dose = power_w / sensor.USUAL_POWER_W * exposure_s / sensor.USUAL_EXPOSURE_S
-                signal += response * plane * dose
-        return self._cropped(signal)
-
-
-def _references(setup: BenchSetup) -> list[complex]:
-    ratios = setup.reference_ratio or (0.0,) * len(setup.wavelengths_m)
-    return [
-        complex(r * np.exp(1j * phase)) for r, phase in zip(ratios, setup.reference_phase_rad, strict=False)
-    ]
+    def _signal(
+        self, setup: BenchSetup, planes: Sequence[Grid | float], drifts: list[Drift], exposure_s: float
+    ) -> Grid:
+        chip, counts = self._parts_of(setup)[1], []
+        for laser, (plane, drift) in enumerate(zip(planes, drifts, strict=True)):
+            if self.lasers_on[laser]:
+                dose = self.powers_w[laser] / sensor.USUAL_POWER_W * exposure_s / sensor.USUAL_EXPOSURE_S
+                counts.append(chip.counts(laser, plane, drift) * (dose * drift.power))
+        return self._cropped(chip.signal(counts, exposure_s, self._gain))
 
 
 def _orbit_px(setup: BenchSetup) -> float:

@@ -77,6 +77,25 @@ def cells(y: Grid, x: Grid, shape: tuple[int, int]) -> tuple[Grid, float]:
     return thickness_m, 1.0
 
 
+def etched(y: Grid, x: Grid, shape: tuple[int, int]) -> tuple[Grid, float]:
+    """What a calibration needs: clear 110 nm discs and bars of all sizes, one to each 32-pixel tile."""
+    tile_px, period = 32, 32
+    rng = np.random.default_rng(11)
+    rows, columns = (np.floor(axis / tile_px).astype(int) % period for axis in (y, x))
+
+    def drawn(low: float, high: float) -> Grid:
+        return np.asarray(rng.uniform(low, high, (period, period)).astype(np.float32)[rows, columns])
+
+    dy, dx = (axis % tile_px - drawn(12, tile_px - 12) for axis in (y, x))
+    angle_rad, size_px = drawn(0, np.pi), drawn(3, 9)
+    along, aside = (
+        np.cos(angle_rad) * dx + np.sin(angle_rad) * dy,
+        np.cos(angle_rad) * dy - np.sin(angle_rad) * dx,
+    )
+    bar = (abs(along) < 11) & (abs(aside) < size_px / 2)
+    return np.float32(110e-9) * np.where(drawn(0, 1) < 0.5, bar, dy**2 + dx**2 < size_px**2), 1.0
+
+
 def target(y: Grid, x: Grid, shape: tuple[int, int]) -> tuple[Grid, Grid]:
     """Dark upright bars of `TARGET_PERIOD_PX`, over the middle half of the frame."""
     half_width_px = TARGET_PERIOD_PX * max(1, round(shape[1] / 4 / TARGET_PERIOD_PX)) + TARGET_PERIOD_PX / 2
@@ -100,5 +119,5 @@ def from_map(thickness_m: NDArray[np.floating], amplitude: NDArray[np.floating] 
 
 
 SAMPLES: dict[str, Sample] = {
-    sample.__name__: sample for sample in (lens, step, cells, terraces, target, empty)
+    sample.__name__: sample for sample in (lens, step, cells, terraces, etched, target, empty)
 }

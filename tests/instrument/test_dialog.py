@@ -51,6 +51,8 @@ def test_the_simulated_rig_s_sample_geometry_and_size_are_chosen(qtbot):
     form.shape.set_value((256, 256))
     click(form.moving)
     click(form.stage)
+    assert form.flawed.isChecked()
+    click(form.flawed)
     click(dialog.ok)
     bench = BenchSetup("step", (256, 256), reference_ratio=(1.0, 1.0), speed_px_per_s=4.0)
     assert dialog.devices() == Devices(stage=None, bench=bench)

@@ -5,7 +5,14 @@ from dataclasses import replace
 from PySide6.QtWidgets import QCheckBox
 
 from app.qt.widgets.controls import Choice, Label, Section
-from drivers.setup import SIMULATED_SAMPLES, SIMULATED_SPEED_PX_PER_S, Devices, LaserSetup, StageSetup
+from drivers.setup import (
+    SIMULATED_FLAWS,
+    SIMULATED_SAMPLES,
+    SIMULATED_SPEED_PX_PER_S,
+    Devices,
+    LaserSetup,
+    StageSetup,
+)
 
 SIDES_PX = (256, 512, 1024, 2048)
 
@@ -21,6 +28,9 @@ class SimulatedForm(Section):
         shapes = sorted({bench.shape, *((side, side) for side in SIDES_PX)})
         self.shape = Choice({shape: f"{shape[1]} × {shape[0]} px" for shape in shapes})
         self.moving = QCheckBox("The sample moves")
+        self.flawed = QCheckBox("The flaws of a real bench")
+        self.flawed.setToolTip("Colour error, aberrations, dust, drift and more; the rig arrives calibrated")
+        self.flawed.setChecked(bool(bench.flaws))
         self.stage = QCheckBox("Motorised stage")
         self.lasers = QCheckBox("Lasers switched by the app")
         self.sample.set_value(bench.sample)
@@ -31,7 +41,7 @@ class SimulatedForm(Section):
         self.lasers.setChecked(bool(devices.lasers))
         for label, field in (("Sample", self.sample), ("Geometry", self.arm), ("Sensor", self.shape)):
             self.form.addRow(label, field)
-        for box in (self.moving, self.stage, self.lasers):
+        for box in (self.moving, self.flawed, self.stage, self.lasers):
             self.form.addRow("", box)
         self.form.addRow(Label("Whatever is captured here is marked as simulated.", "muted", wrap=True))
 
@@ -43,6 +53,7 @@ class SimulatedForm(Section):
             sample=self.sample.value(),
             shape=self.shape.value(),
             reference_ratio=ratio if self.arm.value() else (),
+            flaws=(bench.flaws or SIMULATED_FLAWS) if self.flawed.isChecked() else (),
             speed_px_per_s=(bench.speed_px_per_s or SIMULATED_SPEED_PX_PER_S)
             if self.moving.isChecked()
             else 0.0,
