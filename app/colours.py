@@ -21,6 +21,15 @@ def site_colours(pattern: str) -> NDArray[np.float64]:
     return np.array([[(site == colour) / pattern.count(colour) for site in pattern] for colour in "RGB"])
 
 
+def linearised(pixels: Pixels, rig: Rig, dark: Pixels) -> Pixels:
+    """Return the frame that a linear sensor would have given, as far as the rig's own is measured."""
+    if not (rig.optics and rig.optics.nonlinearity and rig.bit_depth):
+        return pixels
+    counts = pixels.astype(np.float32) - dark
+    lost = counts * (4 * rig.optics.nonlinearity.values[0] / (2**rig.bit_depth - 1))
+    return np.asarray(dark + 2 * counts / (1 + np.sqrt(np.maximum(1 - lost, 0))))
+
+
 def laser_planes(pixels: Pixels, rig: Rig, dark: Pixels | None = None) -> Planes:
     """Return each laser's light in counts as (wavelength, y, x); a Bayer frame gives half its size."""
     light = pixels.astype(np.float32) - (np.float32(0) if dark is None else dark.astype(np.float32))

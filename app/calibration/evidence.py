@@ -36,6 +36,8 @@ class Evidence:
     pictures: Sequence[Picture] = ()
     table: Sequence[Sequence[str]] = ()
     """The first row is the heading."""
+    optics: Rig | None = None
+    """A rig whose measured terms are listed after the pictures, each with a picture of its own."""
 
 
 def scan_chart(points: Sequence[ScanPoint], rig: Rig, focus_m: float | None = None) -> Chart:

@@ -66,11 +66,17 @@ def _level(name: str, values: Pixels, top: int) -> Level:
 
 
 def set_exposure(
-    instrument: Instrument, rig: Rig, should_stop: ShouldStop = never, *, blocked_ratio: float = 0.0
+    instrument: Instrument,
+    rig: Rig,
+    should_stop: ShouldStop = never,
+    *,
+    blocked_ratio: float = 0.0,
+    dark: Pixels | None = None,
 ) -> Exposure:
     """Set the exposure by trial, or leave it as it was. This blocks.
 
     `blocked_ratio` keeps room for a reference arm of that amplitude, now blocked, whatever its phase will be.
+    With `dark`, the advice on the lasers' balance is free of the black level.
     """
     camera = instrument.camera
     pixels = camera.fresh_frame().result().pixels
@@ -94,7 +100,7 @@ def set_exposure(
     except BaseException:
         camera.set_exposure(first_s)
         raise
-    return Exposure(exposure_s, found, _advice(pixels, rig, brightest))
+    return Exposure(exposure_s, found, _advice(pixels, rig, brightest, dark))
 
 
 def _brightest(level: Level, blocked_ratio: float) -> float:
@@ -104,13 +110,13 @@ def _brightest(level: Level, blocked_ratio: float) -> float:
     return float((fringe**0.5 + blocked_ratio * level.ground_share**0.5) ** 2)
 
 
-def _advice(pixels: Pixels, rig: Rig, brightest: float) -> str:
+def _advice(pixels: Pixels, rig: Rig, brightest: float, dark: Pixels | None) -> str:
     if brightest > 1.2 * TARGET:
         return "Even the shortest exposure is too bright; turn the lasers down."
     if brightest < TARGET / 2:
         return "Even the longest exposure is too dark; turn the lasers up."
     # Before the colour is calibrated, a wrong Bayer order would name the wrong laser.
-    return balance_advice(pixels, rig) if rig.bayer_pattern and rig.crosstalk else ""
+    return balance_advice(pixels, rig, dark) if rig.bayer_pattern and rig.crosstalk else ""
 
 
 def balance_advice(pixels: Pixels, rig: Rig, dark: Pixels | None = None) -> str:

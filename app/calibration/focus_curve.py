@@ -58,9 +58,9 @@ def fringe_contrast(planes: Planes) -> tuple[float, ...]:
     return tuple((detail.std(axis=(1, 2)) / np.maximum(planes.mean(axis=(1, 2)), 1e-30)).tolist())
 
 
-def sketch(planes: Planes) -> Planes:
-    """Average square blocks, down to no fewer than `SKETCH_PX` along the shorter side."""
-    block = max(min(planes.shape[1:]) // SKETCH_PX, 1)
+def sketch(planes: Planes, side_px: int = SKETCH_PX) -> Planes:
+    """Average square blocks, down to no fewer than `side_px` along the shorter side."""
+    block = max(min(planes.shape[1:]) // side_px, 1)
     rows, columns = (length // block for length in planes.shape[1:])
     blocks = planes[:, : rows * block, : columns * block].reshape(-1, rows, block, columns, block)
     return np.asarray(blocks.mean(axis=(2, 4)))

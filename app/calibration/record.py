@@ -11,6 +11,8 @@ from recon.errors import InputError
 from recon.settings import Region
 
 REFERENCES = ("dark", "flat", "background")
+STANDARD = "standard"
+"""The name under which the outcome of a step standard stands among the steps."""
 SAME_POSITION_M = 50e-6
 SAME_OFFSET_M = 1e-6
 SAME_SHARE = 0.02
@@ -97,6 +99,8 @@ class Calibration:
     steps: Mapping[str, Finding] = field(default_factory=dict)
     home_offset_m: float | None = None
     """The controller's, when the focus was found. None if it is not known."""
+    optics_crop: Region | None = None
+    """The camera's, when the terms of the optics that vary over the field were measured."""
 
     def __post_init__(self) -> None:
         if self.stage_sign not in (1, -1):
@@ -116,8 +120,7 @@ class Calibration:
         home_offset_m: float | None = None,
     ) -> "Calibration":
         """Take a new scan, which voids the check of the working distance."""
-        steps = {name: found for name, found in self.steps.items() if name not in ("scan", "distance")}
-        steps |= {"scan": scan} if scan else {}
+        steps = {**self.without_steps("scan", "distance").steps, **({"scan": scan} if scan else {})}
         return replace(
             self,
             focus_position_m=focus_position_m,
@@ -125,6 +128,18 @@ class Calibration:
             steps=steps,
             home_offset_m=home_offset_m,
         )
+
+    @property
+    def zero_is_rough(self) -> bool:
+        """Whether the focus is a scan's least contrast, which no fit of the optics has refined since."""
+        scan, fit = self.steps.get("scan"), self.steps.get("optics")
+        return scan is not None and (fit is None or fit.time < scan.time)
+
+    def without_steps(self, *names: str) -> "Calibration":
+        return replace(self, steps={name: found for name, found in self.steps.items() if name not in names})
+
+    def crop_has_changed(self, conditions: Conditions) -> bool:
+        return self.optics_crop not in (None, conditions.crop)
 
     def distance_at(self, stage_position_m: float | None) -> float | None:
         if self.focus_position_m is None or stage_position_m is None:
@@ -157,4 +172,8 @@ class Calibration:
             ):
                 fate = "is stale" if reference.pixels_for(conditions) is not None else "cannot be used"
                 reasons.append(f"The {name} {fate}: the {' and the '.join(changes)} changed.")
+        if self.crop_has_changed(conditions):
+            reasons.append(
+                "The optics were measured with another crop; what varies over the field is left out."
+            )
         return reasons

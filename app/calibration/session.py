@@ -1,8 +1,9 @@
 """One sitting at the rig: a draft of the profile, the devices, and what the operator's hands have done."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -24,7 +25,7 @@ T = TypeVar("T")
 BURST_FRAMES = 4
 """Frames are averaged a few at a time, so that stopping never waits for many."""
 SAMPLES = {
-    "clear": ("Put a thin, clear sample with sharp edges in view.", "step"),
+    "clear": ("Put a thin, clear sample with sharp edges in view.", "etched"),
     "scale": ("Put a stage micrometer or another known length in view, and bring it into focus.", "target"),
     "none": ("Move the sample out of view, to a clean part of the slide.", "empty"),
 }
@@ -137,6 +138,19 @@ class Session:
         bench.change(sample=SAMPLES[sample][1] if sample else bench.setup.sample)
         if self.profile.rig.has_arm:
             bench.reference_arm_open, bench.object_arm_open = reference_arm, object_arm
+
+    @contextmanager
+    def nudging(self, request: str) -> Iterator[None]:
+        """Ask the operator to disturb the reference arm for the time being."""
+        self.ask(request)
+        bench = self.instrument.bench
+        try:
+            if bench:
+                bench.arm_touched = True
+            yield
+        finally:
+            if bench:
+                bench.arm_touched = False
 
     def light(self, lit_m: Collection[float] | None = None) -> None:
         """Have these wavelengths on and the others off; by default all are on."""

@@ -3,7 +3,8 @@
 import argparse
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from recon.settings import METHODS, PRESETS, SAMPLES, Region, Settings
 if TYPE_CHECKING:
     from app.profiles import Profile
     from recon.capture import Capture
+    from recon.result import Progress
 
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
@@ -21,6 +23,21 @@ if TYPE_CHECKING:
 def tell(note: str) -> None:
     """Notes go to standard error, so that standard output holds only the answer."""
     print(note, file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["Progress"], None]]:
+    """It is drawn on a terminal only, so that a script's log holds nothing but sentences."""
+    from tqdm import tqdm
+
+    with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}| {desc}", disable=None, leave=False) as bar:
+
+        def show(progress: "Progress") -> None:
+            left_s, bar.n = progress.seconds_left, progress.fraction
+            left = f", {tqdm.format_interval(left_s)} left" if left_s else ""
+            bar.set_description_str(progress.stage + left)
+
+        yield show
 
 
 def numbers(form: str, kind: Callable[[str], Any] = float) -> dict[str, Any]:

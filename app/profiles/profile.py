@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from app.calibration.record import Calibration, Conditions, Finding, Reference
+from app.calibration.record import STANDARD, Calibration, Conditions, Finding, Reference
+from app.profiles.dependence import OF_THE_STAGE, OVER_THE_FIELD, carried_over, voided, without
 from app.profiles.tables import calibration_to_table
-from drivers.setup import BenchSetup, Devices, laser_name
+from drivers.setup import Devices, laser_name
 from drivers.simulated import Bench
 from recon.capture import Capture, Frame
 from recon.errors import InputError
+from recon.optics import Optics
 from recon.rig import Rig
 from recon.settings import Region
 
@@ -45,40 +47,46 @@ class Profile:
     def rig_under(self, conditions: Conditions) -> Rig:
         """Return the rig with the camera's depth, and its claimed Bayer order unless the rig knows better."""
         pattern = conditions.bayer_pattern and (self.rig.bayer_pattern or conditions.bayer_pattern)
-        return replace(self.rig, bit_depth=conditions.bit_depth, bayer_pattern=pattern)
+        rig = replace(self.rig, bit_depth=conditions.bit_depth, bayer_pattern=pattern)
+        return without(rig, OVER_THE_FIELD) if self.calibration.crop_has_changed(conditions) else rig
 
     def with_rig(self, rig: Rig) -> "Profile":
-        """Take changed optics, and drop the background if an arm or a laser has come or gone."""
-        old = self.calibration
-        if (rig.has_arm, len(rig.wavelengths_m)) == (self.rig.has_arm, len(self.rig.wavelengths_m)):
-            return replace(self, rig=rig)
-        steps = {name: found for name, found in old.steps.items() if name not in ("exposure", "background")}
-        return replace(self, rig=rig, calibration=replace(old, flat=None, background=None, steps=steps))
+        """Take changed optics, and drop the measured terms and the frames that rested on the old."""
+        old, calibration, rig = self.rig, self.calibration, carried_over(self.rig, rig)
+        before, after = (one.optics or Optics() for one in (old, rig))
+        if before.blur_px2 != after.blur_px2:  # which every fit of a scan measures
+            calibration = replace(calibration.without_steps("optics"), optics_crop=None)
+        if voided(old, rig):
+            calibration = calibration.without_steps(STANDARD)
+        if before.visibility != after.visibility:
+            calibration = calibration.without_steps("fringes")
+        if (rig.has_arm, len(rig.wavelengths_m)) != (old.has_arm, len(old.wavelengths_m)):
+            calibration = calibration.without_steps("exposure", "background")
+            calibration = replace(calibration, flat=None, background=None)
+        return replace(self, rig=rig, calibration=calibration)
 
     def with_devices(self, devices: Devices) -> "Profile":
         """Take changed devices, and drop what was calibrated for a camera or stage that has gone.
 
         A simulated rig with other optics is calibrated afresh from its own truth.
         """
-        old, calibration = self.devices, self.calibration
+        old = self.devices
         if devices.simulated:
-            if old.simulated and _optics(old.bench) == _optics(devices.bench):
+            if old.simulated and old.bench.without_sample() == devices.bench.without_sample():
                 return replace(self, devices=devices)
             return simulated_profile(devices, self.name)
         if not old.camera.is_same_camera(devices.camera):
-            return Profile(self.name, replace(self.rig, bayer_pattern=None, crosstalk=None), devices)
+            return Profile(
+                self.name, replace(self.rig, bayer_pattern=None, crosstalk=None, optics=None), devices
+            )
         stages = [
             stage and (stage.serial, stage.stage_model, stage.counts_per_mm)
             for stage in (old.stage, devices.stage)
         ]
-        if stages[0] != stages[1]:
-            calibration = calibration.with_zero(None, 1, None)
-        return replace(self, devices=devices, calibration=calibration)
-
-
-def _optics(bench: BenchSetup) -> BenchSetup:
-    """The bench without what the operator changes between samples."""
-    return replace(bench, sample="empty", offset_px=(0, 0), speed_px_per_s=0, homed=True, seed=0)
+        if stages[0] == stages[1]:
+            return replace(self, devices=devices)
+        calibration = self.calibration.with_zero(None, 1, None).without_steps("optics")
+        return Profile(self.name, without(self.rig, OF_THE_STAGE), devices, calibration)
 
 
 def simulated_profile(devices: Devices | None = None, name: str = SIMULATED) -> Profile:
@@ -107,6 +115,7 @@ def simulated_profile(devices: Devices | None = None, name: str = SIMULATED) -> 
         background=Reference(truth.background, conditions),
         focus_position_m=setup.focus_position_m if devices.stage else None,
         stage_sign=setup.stage_direction,
+        optics_crop=conditions.crop if truth.rig.optics else None,
         steps={"simulator": Finding("Taken from the simulator's own values.")},
     )
     return Profile(name, truth.rig, devices, calibration)

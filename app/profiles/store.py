@@ -24,7 +24,8 @@ from recon.errors import DuoHoloError, InputError
 from recon.files.disk import locked, reading, write_bytes
 from recon.files.rig_file import parse_toml, rig_from_table, rig_to_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""2 added the measured optics and the simulated flaws."""
 _MOST_DOTS = 5000
 _PREFIX = "rig-"  # keeps names such as CON clear of those that Windows reserves
 

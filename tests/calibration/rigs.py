@@ -1,5 +1,10 @@
 """A simulated rig whose profile knows only what is printed on its parts."""
 
+from contextlib import contextmanager
+
+from app.calibration.session import Session
+from app.calibration.steps import STEPS
+from app.instrument import Instrument
 from app.profiles import Profile
 from drivers.setup import BenchSetup, Devices
 from recon.rig import Rig
@@ -26,3 +31,21 @@ def hidden_profile(arm=False, name="Hidden bench", **bench):
     setup = BenchSetup(**hidden | bench)
     ratio = (1.0,) * len(setup.wavelengths_m) if arm else ()
     return Profile(name, Rig(setup.wavelengths_m, 5.5e-6, 10e-3, 20, 0.55, 1.0, ratio), Devices(bench=setup))
+
+
+@contextmanager
+def sitting(profile, **callbacks):
+    with Instrument(profile.devices, live=False) as instrument:
+        yield Session(instrument, profile, **callbacks)
+
+
+def do(session, *names, **choices):
+    for name in names:
+        STEPS[name].run(session, **choices)
+    return session.profile.calibration.steps[names[-1]]
+
+
+def with_sample(session, sample, monkeypatch):
+    """Have this sample stay in view, whatever the operator is asked."""
+    session.instrument.bench.change(sample=sample)
+    monkeypatch.setattr(session, "work_simulated_bench", lambda *_: None)

@@ -104,7 +104,7 @@ def test_a_save_that_fails_midway_keeps_the_old_calibration(profile, monkeypatch
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("format_version = 1", "format_version = 2", "newer release"),
+        ("format_version = 2", "format_version = 3", "newer release"),
         ("stage_sign = -1", "stage_sign = 0", "stage_sign must be 1 or -1"),
         ("camera_pixel_um = 5.5", "camera_pixel_um = 5,5", "line"),
         ("frame-", "lost-", "does not exist"),

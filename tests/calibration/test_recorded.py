@@ -104,7 +104,10 @@ def test_the_command_calibrates_the_instrument_and_can_redo_one_step(capsys):
     assert load_profile("Hidden bench").working_position_m == pytest.approx(8.37e-3, abs=50e-6)
 
     again = calibrate(capsys, "--profile", "Hidden bench", "--length", "400,100")
+    before, after = (one["rig"]["measured"].pop("aberrations_waves")["values"] for one in (found, again))
     assert again["rig"] == found["rig"] | {"magnification": 22}
+    assert after[0] == pytest.approx(before[0] * (20 / 22) ** 4, abs=1e-5)
+    assert 0 < found["noise_floor_nm"] < 2
 
 
 def test_a_failed_step_leaves_the_profile_as_it_was(capsys):

@@ -1,33 +1,18 @@
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from app.calibration.conditions import conditions_of
-from app.calibration.session import Session
 from app.calibration.steps import STEPS
 from app.calibration.steps.magnification import set_magnification
-from app.instrument import Instrument
 from app.profiles import simulated_profile
 from drivers.errors import Stopped
 from recon.errors import DuoHoloError, InputError
 from recon.rig import BAYER_PATTERNS
-from tests.calibration.rigs import HIDDEN_CROSSTALK, hidden_profile
+from tests.calibration.rigs import HIDDEN_CROSSTALK, do, hidden_profile, sitting, with_sample
 
 SMALL = (128, 128)
-
-
-@contextmanager
-def sitting(profile, **callbacks):
-    with Instrument(profile.devices, live=False) as instrument:
-        yield Session(instrument, profile, **callbacks)
-
-
-def do(session, *names, **choices):
-    for name in names:
-        STEPS[name].run(session, **choices)
-    return session.profile.calibration.steps[names[-1]]
 
 
 def known_profile(arm=False, **bench):
@@ -130,11 +115,6 @@ def test_the_scan_finds_any_focus_within_50_um_and_the_direction(seed):
         assert "beyond the stage's travel" in finding.warning
 
 
-def with_sample(session, sample, monkeypatch):
-    session.instrument.bench.change(sample=sample)
-    monkeypatch.setattr(session, "work_simulated_bench", lambda *_: None)
-
-
 @pytest.mark.parametrize(
     ("sample", "range_m", "message"),
     [
@@ -228,7 +208,7 @@ def test_the_background_notices_an_arm_that_was_not_blocked(never_blocked, monke
 def test_the_background_notices_a_sample_left_in_view(monkeypatch):
     with sitting(known_profile(shape=SMALL)) as session:
         do(session, "distance", distance_m=5e-3)
-        with_sample(session, "step", monkeypatch)
+        with_sample(session, "etched", monkeypatch)
         with pytest.raises(DuoHoloError, match="still in view"):
             do(session, "background")
 

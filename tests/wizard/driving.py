@@ -32,10 +32,11 @@ def measure_the_target(wizard):
 def calibrate_by_clicking(qtbot, wizard, on_page=lambda name: None):
     """Do every step, save, and return the new profile."""
     while wizard.page != "summary":
-        do_step(qtbot, wizard)
-        if wizard.page == "magnification":
-            measure_the_target(wizard)
-        assert wizard.message.property("role") == "good", wizard.message.text()
+        if wizard.start_button.isEnabled():
+            do_step(qtbot, wizard)
+            if wizard.page == "magnification":
+                measure_the_target(wizard)
+            assert wizard.message.property("role") == "good", wizard.message.text()
         on_page(wizard.page)
         click(wizard.next_button)
     on_page(wizard.page)

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,9 @@ from app.profiles import load_profile, make_capture, save_profile, simulated_pro
 from app.profiles.store import profile_file
 from app.qt.wizard import CalibrationWizard
 from app.qt.wizard.wizard import PAGES
+from drivers.setup import SIMULATED_FLAWS
+from recon.calibration.findings import findings
+from recon.optics import Measured
 from recon.settings import Settings
 from tests.calibration.rigs import HIDDEN_CROSSTALK
 from tests.qt.fixtures import *  # noqa: F403
@@ -44,7 +48,8 @@ def calibrated_profile(arm=False, **bench):
 def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot, open_wizard, arm):
     from recon.methods import reconstruct
 
-    wizard, instrument = open_wizard(hidden_profile(arm), live=False)  # live frames would draw from the seed
+    hidden = hidden_profile(arm, flaws=SIMULATED_FLAWS, flaw_seed=11 + arm)
+    wizard, instrument = open_wizard(hidden, live=False)  # live frames would draw from the seed
     truth = instrument.bench.setup
     calibrate_by_clicking(qtbot, wizard)
     profile = load_profile("Hidden bench")
@@ -58,6 +63,17 @@ def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot
     assert profile.rig.magnification == pytest.approx(truth.magnification, rel=1e-3)
     assert [found.summary for found in profile.calibration.steps.values() if found.warning] == []
     assert profile.devices.camera.exposure_s == instrument.camera.info.exposure_s
+    found, true = profile.rig.optics.measured, instrument.bench.true_rig().optics.measured
+    assert set(found) == set(true)
+    within = {
+        "colour_focus_m": 50e-6,
+        "aberrations_waves": 0.01,
+        "colour_shift_px": 0.05,
+        "nonlinearity": 0.005,
+    }
+    for name, tolerance in (within | ({"visibility": 0.02} if arm else {})).items():
+        assert found[name].values == pytest.approx(true[name].values, abs=tolerance), name
+    assert re.match(r"The noise floor is [\d.]+ nm. Nothing is worth", wizard.summary.verdict.text())
 
     capture = make_capture(profile, [instrument.camera.fresh_frame().result()], conditions_of(instrument))
     assert capture.metadata["calibration"]["stale"] == []
@@ -81,7 +97,7 @@ def test_cancel_on_any_page_keeps_the_old_calibration_and_stops_the_stage(qtbot,
     carriage = instrument.bench.carriage
     if page == "distance":
         type_into(wizard.options["distance"].distance, "10")
-    if page in ("scan", "distance", "magnification"):
+    if page in ("scan", "distance", "optics", "magnification"):
         click(wizard.start_button)
     else:
         instrument.stage.move_to(1e-3)
@@ -175,6 +191,36 @@ def test_a_lost_camera_and_a_missing_stage_are_told_on_the_page(qtbot, open_wiza
     instrument.bench.unplugged.add("camera")
     do_step(qtbot, wizard)
     assert "unplugged" in wizard.message.text()
+
+
+def test_the_summary_has_a_picture_of_each_finding_and_opens_on_what_is_worth_realigning(open_wizard):
+    profile = calibrated_profile(arm=True, flaws=SIMULATED_FLAWS)
+    optics = replace(profile.rig.optics, aberrations_waves=Measured((0, 0, 0, 0.2, 0), 0.002))
+    wizard, _ = open_wizard(replace(profile, rig=replace(profile.rig, optics=optics)), page="summary")
+    view = wizard.summary.findings
+    assert wizard.summary.verdict.text() == "Worth realigning: coma across."
+    assert view.list.currentItem().text(1) == "0.2000 ± 0.0020 waves"
+    assert "Level the slide" in view.advice.text()
+    assert view.list.topLevelItemCount() == len(findings(profile.rig)) == 14
+    for index in range(14):
+        view.list.setCurrentItem(view.list.topLevelItem(index))
+        assert view.evidence.plot.isVisible() != view.evidence.views[0].isVisible()
+
+
+def test_stop_ends_the_fit_of_the_optics_and_keeps_the_old_ones(qtbot, open_wizard):
+    profile = calibrated_profile(flaws=SIMULATED_FLAWS, distance_m=6e-3)
+    wizard, _ = open_wizard(profile, live=False, page="optics")
+    click(wizard.start_button)
+    for _ in ("sample in", "sample out"):
+        qtbot.waitUntil(wizard.done_button.isVisible, timeout=PATIENCE_MS)
+        click(wizard.done_button)
+    qtbot.waitUntil(lambda: wizard.progress.value() > 26, timeout=PATIENCE_MS)
+    assert wizard.message.text() == "Fitting the optics…"
+    click(wizard.stop_button)
+    qtbot.waitUntil(lambda: not wizard.busy, timeout=PATIENCE_MS)
+    assert "Stopped" in wizard.message.text()
+    assert wizard.progress.value() < 90
+    assert wizard.session.profile is profile
 
 
 def test_changing_the_geometry_drops_the_background(qtbot, open_wizard):

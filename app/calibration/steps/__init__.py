@@ -6,7 +6,7 @@ from typing import Any
 
 from app.calibration.evidence import Evidence
 from app.calibration.session import Session
-from app.calibration.steps import background, light, magnification, stage
+from app.calibration.steps import background, fringes, light, linearity, magnification, optics, stage
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,10 @@ class Step:
             raise
 
 
+def _why_no_scan(session: Session) -> str:
+    return "" if session.instrument.stage else "This rig has no motorised stage."
+
+
 STEPS = {
     step.name: step
     for step in (
@@ -45,6 +49,13 @@ STEPS = {
             light.record_dark,
         ),
         Step(
+            "linearity",
+            "Linearity",
+            "Records whatever is in view at a ladder of exposures, to find how far the camera's counts bend.",
+            linearity.climb_ladder,
+            linearity.why_no_ladder,
+        ),
+        Step(
             "colour",
             "Colour",
             "Lights each laser alone, to find the Bayer order and how much of each laser every pixel sees.",
@@ -55,9 +66,9 @@ STEPS = {
             "scan",
             "Stage scan",
             "Moves the stage over the chosen range, coarse and then fine, to where a clear sample has the "
-            "least contrast. That is the focus. The stage then goes to the working distance.",
+            "least contrast. That is near the focus. The stage then goes to the working distance.",
             stage.scan,
-            lambda session: "" if session.instrument.stage else "This rig has no motorised stage.",
+            _why_no_scan,
         ),
         Step(
             "distance",
@@ -66,11 +77,26 @@ STEPS = {
             stage.check_distance,
         ),
         Step(
+            "optics",
+            "Optics",
+            "Moves the stage to seven distances on both sides of the focus, and fits the exact focus, the "
+            "colour error and the aberrations to those frames. The stage then goes to the working distance.",
+            optics.measure_optics,
+            _why_no_scan,
+        ),
+        Step(
             "background",
             "Background",
             "Records the illumination without a sample, where the stage is now. With a reference arm it also "
             "records each arm alone. The lasers go off for a moment if the dark frame is stale.",
             background.record_background,
+        ),
+        Step(
+            "fringes",
+            "Reference wave",
+            "Records backgrounds while the reference's phase drifts, to find its wavefront and visibility.",
+            fringes.measure_fringes,
+            lambda session: "" if session.profile.rig.has_arm else "This rig has no reference arm.",
         ),
         Step(
             "magnification",

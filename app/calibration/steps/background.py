@@ -1,6 +1,7 @@
 """The illumination without a sample; with a reference arm, also each arm alone and their ratio."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -10,10 +11,12 @@ from app.calibration.exposure import full_scale
 from app.calibration.record import Finding, Reference
 from app.calibration.session import Session
 from app.calibration.steps.light import fresh_dark
-from app.colours import Planes, laser_planes
+from app.colours import Planes, laser_planes, linearised
 from app.pictures import laser_pictures
 from drivers.setup import laser_name
+from recon.capture import Pixels
 from recon.errors import DuoHoloError
+from recon.rig import Rig
 
 MOST_CLIPPED = 0.01
 LEAST_LIGHT = 0.005
@@ -21,31 +24,38 @@ LEAST_LIGHT = 0.005
 SAME_WITHIN = 0.03
 
 
-def record_background(session: Session) -> Evidence:
-    rig = session.rig
+def require_colours(rig: Rig) -> None:
     if rig.bayer_pattern and len(rig.wavelengths_m) == 2 and rig.crosstalk is None:
         raise DuoHoloError("Calibrate the colour first; until then the two lasers cannot be told apart.")
+
+
+def record_empty(
+    session: Session, dark: Pixels, what: str, share: float, *, may_be_dark: bool = False
+) -> tuple[Reference, Planes]:
+    """Return the mean raw frame, and each laser's light in it."""
+    session.report(share, f"Recording {what}", None)
+    reference, rig = session.mean_frame(), session.rig
+    if np.mean(reference.pixels >= 0.99 * full_scale(rig)) > MOST_CLIPPED:
+        raise DuoHoloError(f"The frame of {what} is clipped; set the exposure first.")
+    planes = laser_planes(linearised(reference.pixels, rig, dark), rig, dark)
+    for wavelength_m, plane in zip(rig.wavelengths_m, planes, strict=True):
+        if plane.mean() < LEAST_LIGHT * full_scale(rig) and not may_be_dark:
+            raise DuoHoloError(f"Almost no {laser_name(wavelength_m)} light arrives in the frame of {what}.")
+    return reference, planes
+
+
+def record_background(session: Session) -> Evidence:
+    rig = session.rig
+    require_colours(rig)
     session.arrange("none")
     dark, top = fresh_dark(session).pixels, full_scale(rig)
     session.light()
-
-    def record(what: str, share: float, *, may_be_dark: bool = False) -> tuple[Reference, Planes]:
-        session.report(share, f"Recording {what}", None)
-        reference = session.mean_frame()
-        if np.mean(reference.pixels >= 0.99 * top) > MOST_CLIPPED:
-            raise DuoHoloError(f"The frame of {what} is clipped; set the exposure first.")
-        planes = laser_planes(reference.pixels, rig, dark)
-        for wavelength_m, plane in zip(rig.wavelengths_m, planes, strict=True):
-            if plane.mean() < LEAST_LIGHT * top and not may_be_dark:
-                raise DuoHoloError(
-                    f"Almost no {laser_name(wavelength_m)} light arrives in the frame of {what}."
-                )
-        return reference, planes
-
+    record = partial(record_empty, session, dark)
     flat, flat_planes = record("the object arm" if rig.has_arm else "the background", 0.2)
     seen = session.sample_view
-    if seen and not flat.conditions.changes_since(seen.conditions):
-        _check_sample_has_gone(flat_planes, laser_planes(seen.pixels, rig, dark))
+    comparable = seen and not flat.conditions.changes_since(seen.conditions)
+    if seen and comparable and looks_the_same(flat.pixels, seen.pixels, rig, dark):
+        raise DuoHoloError("The sample is still in view; move it away, or it would be in every measurement.")
     if not rig.has_arm:
         session.keep("background", Finding("The background is recorded."), flat=None, background=flat)
         return Evidence(pictures=laser_pictures(flat_planes, rig, "Background"))
@@ -81,7 +91,9 @@ def record_background(session: Session) -> Evidence:
     return Evidence(pictures=laser_pictures(both_planes, rig, "Both arms"), table=[heading, *rows])
 
 
-def _check_sample_has_gone(empty: Planes, with_sample: Planes) -> None:
-    before, after = (ndimage.uniform_filter(planes.sum(axis=0), 5) for planes in (with_sample, empty))
-    if np.abs(after / after.mean() - before / before.mean()).max() < SAME_WITHIN:
-        raise DuoHoloError("The sample is still in view; move it away, or it would be in every measurement.")
+def looks_the_same(empty: Pixels, with_sample: Pixels, rig: Rig, dark: Pixels) -> bool:
+    before, after = (
+        ndimage.uniform_filter(laser_planes(pixels, rig, dark).sum(axis=0), 5)
+        for pixels in (with_sample, empty)
+    )
+    return bool(np.abs(after / after.mean() - before / before.mean()).max() < SAME_WITHIN)

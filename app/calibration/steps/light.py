@@ -10,7 +10,7 @@ from app.calibration.evidence import Chart, Curve, Evidence
 from app.calibration.exposure import BINS, balance_advice, full_scale, set_exposure
 from app.calibration.record import Finding, Reference
 from app.calibration.session import Session
-from app.colours import bayer_sites, laser_planes
+from app.colours import bayer_sites, laser_planes, linearised
 from app.pictures import Picture, laser_pictures
 from drivers.setup import laser_name
 from recon.errors import DuoHoloError
@@ -27,7 +27,9 @@ def expose(session: Session) -> Evidence:
     session.report(0.3, "Trying exposures", None)
     rig = session.rig
     ratio = max(rig.reference_ratio, default=0.0)
-    found = set_exposure(session.instrument, rig, session.stopping.is_set, blocked_ratio=ratio)
+    known = session.profile.calibration.dark
+    dark = known.pixels_for(conditions_of(session.instrument)) if known else None
+    found = set_exposure(session.instrument, rig, session.stopping.is_set, blocked_ratio=ratio, dark=dark)
     room = ", with room for the reference arm" if rig.has_arm else ""
     summary = f"The exposure is {found.exposure_s * 1e3:.3g} ms{room}."
     session.keep("exposure", Finding(summary, found.advice, {"exposure_s": found.exposure_s}))
@@ -79,11 +81,11 @@ def calibrate_colour(session: Session) -> Evidence:
     for index, wavelength_m in enumerate(before.wavelengths_m):
         session.report(0.2 + 0.3 * index, f"Recording {laser_name(wavelength_m)} alone", None)
         session.light([wavelength_m])
-        alone.append(session.mean_frame(bursts=1).pixels)
-        checks.append(session.frame().pixels)
+        alone.append(linearised(session.mean_frame(bursts=1).pixels, before, dark))
+        checks.append(linearised(session.frame().pixels, before, dark))
     session.report(0.8, "Recording the lasers together", None)
     session.light()
-    together = session.mean_frame(bursts=1).pixels
+    together = linearised(session.mean_frame(bursts=1).pixels, before, dark)
     rig = measure_colours(before, alone, together, dark, full_scale(before))
     assert rig.crosstalk is not None
     leak = leak_left(rig, checks, dark)

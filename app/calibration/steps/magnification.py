@@ -7,6 +7,7 @@ from app.calibration.record import Finding
 from app.calibration.session import Session
 from app.colours import laser_planes
 from app.pictures import laser_pictures
+from app.profiles.dependence import remeasured
 from recon.errors import InputError
 
 SHORTEST_LINE_PX = 20
@@ -39,7 +40,8 @@ def set_magnification(session: Session, line_px: float, length_m: float) -> None
     if not length_m > 0:
         raise InputError("The known length must be above zero.")
     old = session.profile.rig
-    rig = replace(old, magnification=line_px * old.sensor_pitch_m / length_m)
+    magnification = line_px * old.sensor_pitch_m / length_m
+    rig = remeasured(old, magnification)
     summary = (
         f"The magnification is {rig.magnification:.4g}×, and a pixel is {rig.sample_pitch_m * 1e6:.4g} µm "
         f"on the sample. An error of one pixel in the line would change that by {1 / line_px:.1%}."
@@ -47,4 +49,8 @@ def set_magnification(session: Session, line_px: float, length_m: float) -> None
     warning = ""
     if abs(rig.magnification / old.magnification - 1) > SURPRISING:
         warning = f"It was {old.magnification:.4g}×; check the length and its unit."
+        session.check()
+        session.profile = session.profile.with_rig(replace(old, magnification=magnification))
+        if (rig := session.profile.rig).optics != old.optics:
+            warning += " The optics were measured at the old value; measure them again."
     session.keep("magnification", Finding(summary, warning, {"line_px": line_px, "length_m": length_m}), rig)

@@ -30,6 +30,8 @@ LEAST_STEP_M = 1e-6
 """About the least step that the stage repeats."""
 SHORTEST_SCAN_M = COARSE_STEPS * LEAST_STEP_M
 AGREEMENT = 0.02
+ROUGH_DEPTHS = 1.5
+"""How many depths of focus the least contrast may lie from the focus, with colour error and aberrations."""
 
 
 def scan(session: Session, range_m: tuple[float, float] | None = None, sign: int | None = None) -> Evidence:
@@ -71,8 +73,8 @@ def scan(session: Session, range_m: tuple[float, float] | None = None, sign: int
     warnings = []
     if seen_sign == -sign:
         warnings.append("With the direction that you gave, this sample reads as a pit, not as a delay.")
-    if (apart_m := float(np.ptp(focus.by_colour_m))) > depth_of_focus_m(rig) / 2:
-        warnings.append(f"The colours focus {apart_m * 1e3:.2f} mm apart; their mean is used.")
+    if rig.optics and rig.optics.colour_focus_m:  # from the colours' mean to the longer one's focus
+        focus = replace(focus, position_m=focus.position_m + sign * rig.optics.colour_focus_m.values[0] / 2)
     working_m = focus.position_m + sign * rig.distance_m
     if low_m <= working_m <= high_m:
         session.report(0.95, "Going to the working distance", None)
@@ -82,6 +84,7 @@ def scan(session: Session, range_m: tuple[float, float] | None = None, sign: int
             "The working distance lies beyond the stage's travel; choose another in the next step."
         )
     finding = scan_finding(points, focus.position_m, sign, " ".join(warnings))
+    finding = replace(finding, summary=f"{finding.summary} The Optics step makes that exact.")
     offset_m = conditions_of(session.instrument).home_offset_m
     calibration = session.profile.calibration.with_zero(focus.position_m, sign, finding, offset_m)
     session.profile = replace(session.profile, calibration=calibration)
@@ -109,7 +112,7 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     rig.check_fringes(session.frame().pixels.shape)
     if session.instrument.stage:
         session.report(0.1, "Going to the working distance", None)
-        session.move_to(_position_m(session, rig.distance_m))
+        session.move_to(position_at_m(session, rig.distance_m))
     session.arrange("clear")
     dark = fresh_dark(session).pixels
     session.light()
@@ -137,7 +140,8 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
             f"{stated} and numerical focus {focus.distance_m * 1e3:.3f} mm, "
             f"a difference of {gap_m * 1e6:+.0f} µm."
         )
-        if abs(gap_m) > max(AGREEMENT * abs(rig.distance_m), depth_of_focus_m(rig) / 2):
+        depths = ROUGH_DEPTHS if session.profile.calibration.zero_is_rough else 0.5
+        if abs(gap_m) > max(AGREEMENT * abs(rig.distance_m), depths * depth_of_focus_m(rig)):
             warning = (
                 "They disagree, and the stage's value is used. Scan again if the sample was refocused; "
                 "otherwise check the pixel size, the wavelengths and that the sample has sharp edges."
@@ -152,7 +156,7 @@ def check_distance(session: Session, distance_m: float | None = None) -> Evidenc
     return Evidence(Chart("Distance (mm)", "Focus score", [curve], marks), hologram)
 
 
-def _position_m(session: Session, distance_m: float) -> float:
+def position_at_m(session: Session, distance_m: float) -> float:
     calibration, limits_m = session.profile.calibration, session.stage.setup.limits_m
     position_m = calibration.position_for(distance_m)
     if position_m is None:

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import math
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +15,10 @@ from recon.errors import DuoHoloError, InputError
 if TYPE_CHECKING:
     from app.calibration.recorded import RecordedScan
 
-STEP_NAMES = ("exposure", "dark", "colour", "scan", "distance", "background")
+STEP_NAMES = (
+    *("exposure", "dark", "linearity", "colour"),
+    *("scan", "distance", "optics", "background", "fringes"),
+)
 SIGNS = {"up": 1, "down": -1}
 _LIVE = ("step", "range", "distance", "length")
 _RECORDED = ("rig", "dark", "background")
@@ -61,11 +66,15 @@ def _ask(request: str) -> None:
 
 
 def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]:
+    from tqdm import tqdm
+
     from app.calibration.session import Session
     from app.calibration.steps import STEPS
     from app.calibration.steps.magnification import set_magnification
     from app.instrument import Instrument
+    from recon.calibration.findings import findings
     from recon.files.rig_file import rig_to_table
+    from recon.result import Progress
 
     profile = arguments.profile_from(args)
     if args.distance is not None:
@@ -75,10 +84,15 @@ def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
         "range_m": args.range and [mm / 1e3 for mm in args.range],
         "sign": SIGNS.get(args.direction),
     }
-    ask = arguments.tell if profile.simulated else _ask
+    ask = tqdm.external_write_mode(sys.stderr)(arguments.tell if profile.simulated else _ask)
     done = []
-    with Instrument(profile.devices, live=False) as instrument:
-        session = Session(instrument, profile, ask)
+    with Instrument(profile.devices, live=False) as instrument, arguments.progress_bar() as show:
+        session = Session(
+            instrument,
+            profile,
+            ask,
+            lambda share, doing, _: show(Progress(share, doing, math.nan, None, None)),
+        )
         try:
             if args.length:
                 set_magnification(session, args.length[0], args.length[1] / 1e6)
@@ -100,6 +114,8 @@ def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
     calibration = profile.calibration
     found = {name: calibration.steps[name] for name in done}
     lines = [f"{STEPS[name].title}: {one.summary} {one.warning}".strip() for name, one in found.items()]
+    if {"optics", "fringes"} & set(done):
+        lines += [f"  {one.name}: {one.value}" for one in findings(profile.rig)]
     lines.append(f"Saved in the profile {profile.name}{' (simulated)' if profile.simulated else ''}.")
     return lines, {
         "profile": profile.name,
@@ -107,6 +123,7 @@ def _on_instrument(args: argparse.Namespace) -> tuple[list[str], dict[str, Any]]
         "rig": rig_to_table(profile.rig),
         "focus_position_mm": _mm(calibration.focus_position_m),
         "stage_sign": calibration.stage_sign,
+        "noise_floor_nm": found["optics"].values["noise_floor_m"] * 1e9 if "optics" in found else None,
         "warnings": [one.warning for one in found.values() if one.warning],
     }
 

@@ -37,8 +37,6 @@ def register(commands: "arguments.Commands") -> None:
 
 
 def _solve(capture: "Capture", settings: "Settings") -> "Result":
-    from tqdm import tqdm
-
     from app.gpu_check import prepare_device
     from recon.methods import estimate_seconds, solve
 
@@ -46,14 +44,9 @@ def _solve(capture: "Capture", settings: "Settings") -> "Result":
     if (seconds := estimate_seconds(capture, settings)) >= LONG_RUN_S:
         about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
         arguments.tell(f"This will take about {about} on this machine; Ctrl+C cancels.")
-    # Drawn on a terminal only, so that a script's log holds nothing but sentences.
-    with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}| {desc}", disable=None, leave=False) as bar:
+    with arguments.progress_bar() as show:
         for progress in solve(capture, settings, pictures=False):
-            left_s = progress.seconds_left
-            bar.n = progress.fraction
-            bar.set_description_str(
-                progress.stage + (f", {tqdm.format_interval(left_s)} left" if left_s else "")
-            )
+            show(progress)
     assert progress.result is not None
     return progress.result
 

@@ -30,6 +30,7 @@ from app.qt.widgets.controls import Label, button, row
 from app.qt.widgets.fields import require_typing
 from app.qt.widgets.map_view import MapView
 from app.qt.wizard.evidence_view import EvidenceView
+from app.qt.wizard.findings_view import FindingsView
 from app.qt.wizard.options import DistanceOptions, ExposureOptions, MagnificationOptions, Options, ScanOptions
 from app.qt.wizard.summary import SummaryView, dated
 from recon.errors import DuoHoloError, InputError
@@ -83,6 +84,7 @@ class CalibrationWizard(QDialog):
         self.message, self.warning = Label(wrap=True), Label(wrap=True)
         self.progress = QProgressBar()
         self.live, self.evidence, self.summary = MapView(), EvidenceView(), SummaryView()
+        self.findings = FindingsView()
         self.magnification = MagnificationOptions(self.session, self.evidence.views[0], self._attempt)
         self.exposure = ExposureOptions(self.session)
         self.options: dict[str, Options] = {
@@ -106,7 +108,7 @@ class CalibrationWizard(QDialog):
 
     def _lay_out(self) -> None:
         self._display = QStackedWidget()
-        for widget in (self.live, self.evidence, self.summary):
+        for widget in (self.live, self.evidence, self.findings, self.summary):
             self._display.addWidget(widget)
         badge = Label("SIMULATED", "badge")
         page = QVBoxLayout()
@@ -168,12 +170,15 @@ class CalibrationWizard(QDialog):
         self.warning.setVisible(bool(warning))
 
     def _show(self, evidence: Evidence | None) -> None:
-        if evidence:
-            self.evidence.show_evidence(evidence)
+        view: QWidget = self.live
+        if evidence and evidence.optics:
+            (view := self.findings).show_rig(evidence.optics, evidence.pictures)
+        elif evidence:
+            (view := self.evidence).show_evidence(evidence)
         picture = evidence.pictures[0] if evidence and self.page == "magnification" else None
         rows, columns = (side * picture.binning for side in picture.values.shape) if picture else (0, 0)
         self.magnification.offer_line((rows, columns) if picture else None)
-        self._display.setCurrentWidget(self.evidence if evidence else self.live)
+        self._display.setCurrentWidget(view)
 
     def _refresh(self, *, asking: bool = False) -> None:
         idle = not self.busy
