@@ -10,7 +10,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from app.cli import window
+from app.cli import checks, window
 from app.cli.instrument import calibrate, capture, devices, doctor
 from app.cli.results import export, info, measure, profile, report
 from app.cli.solving import batch, focus, reconstruct
@@ -21,7 +21,7 @@ from recon.version import __version__
 COMMANDS = (
     *(window, reconstruct, batch, focus),
     *(info, export, profile, measure, report),
-    *(calibrate, capture, devices, doctor),
+    *(calibrate, capture, checks, devices, doctor),
 )
 
 

@@ -55,8 +55,8 @@ def run(args: argparse.Namespace) -> None:
         if args.exposure is not None:
             instrument.camera.set_exposure(args.exposure / 1e3).result()
         conditions_of(instrument)  # fails without a camera, before anything moves or lights
-        _check_stage(instrument, profile, args)
-        _check_lasers(instrument, args)
+        check_stage(instrument, profile, args)
+        check_lasers(instrument, args)
         if instrument.stage and args.home:
             instrument.stage.home().result()
         frames: list[Frame] = []
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     print(path)
 
 
-def _check_stage(instrument: "Instrument", profile: "Profile", args: argparse.Namespace) -> None:
+def check_stage(instrument: "Instrument", profile: "Profile", args: argparse.Namespace) -> None:
     """Refuse a capture whose distance would be a guess, and any target that the stage would refuse."""
     from recon.capture import MOST_FRAMES
 
@@ -107,7 +107,7 @@ def _check_stage(instrument: "Instrument", profile: "Profile", args: argparse.Na
         info.check_target(position_mm / 1e3)
 
 
-def _check_lasers(instrument: "Instrument", args: argparse.Namespace) -> None:
+def check_lasers(instrument: "Instrument", args: argparse.Namespace) -> None:
     if args.lasers_on and not instrument.lasers:
         raise InputError("This profile has no lasers that it can switch. Switch them on by hand.")
     for laser in () if args.any_light else instrument.lasers:
