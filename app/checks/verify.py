@@ -14,8 +14,10 @@ from app.pictures import Picture, in_place
 from app.work.station import Station
 from recon.errors import InputError
 from recon.files.capture_file import read_capture
+from recon.files.other_optics import with_optics
 from recon.files.results import find_result, keep_result
 from recon.result import Map, Result
+from recon.rig import Rig
 from recon.settings import Settings
 
 FEWEST_FRAMES, USUAL_FRAMES, MOST_FRAMES = 3, 4, 5
@@ -42,9 +44,9 @@ def record(station: Station, day: Path, count: int) -> Future[Path]:
     return station.capture_distances(day, count, -STEP_SHARE * abs(distance_m or 0.0))
 
 
-def verify(path: Path, settings: Settings) -> Checking:
-    """The joint solution is kept in the capture file, as its result."""
-    capture = read_capture(path)
+def verify(path: Path, settings: Settings, rig: Rig | None = None) -> Checking:
+    """The joint solution is kept in the capture file, as its result. `rig` replaces the recorded optics."""
+    capture = with_optics(read_capture(path), rig)
     count = len({round(distance_m, 6) for distance_m in capture.distances_m})
     if count < FEWEST_FRAMES:
         raise InputError(

@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.checks.combining import combine
 from app.checks.repeat import Tally
 from app.checks.standard import Certificate, against_standard
 from app.checks.verify import compare
+from drivers.simulated import simulate_capture
 from recon.errors import InputError
+from recon.files.capture_file import write_capture
 from recon.measure.plan import Plan
 from recon.measure.shapes import Line
 from recon.measure.study import Study
@@ -109,3 +112,23 @@ def test_a_height_is_never_compared_with_an_optical_thickness():
 def test_a_certificate_refuses_nonsense(wrong):
     with pytest.raises(InputError):
         Certificate(*wrong)
+
+
+def test_capture_files_are_combined_only_if_one_calibration_serves_them(tmp_path):
+    def saved(name, exposure_s=5e-3, **bench):
+        capture = simulate_capture(shape=(64, 64), **{"distance_m": 3e-3} | bench)
+        frames = (replace(capture.frames[0], exposure_s=exposure_s),)
+        write_capture(tmp_path / name, replace(capture, frames=frames))
+        return tmp_path / name
+
+    first, second = saved("a.h5"), saved("b.h5", distance_m=4e-3)
+    combined = combine(first, [(second, None)])
+    assert combined.distances_m == (3e-3, 4e-3)
+    assert combined.metadata["combined_from"] == ["a.h5", "b.h5"]
+    for other, cause in (
+        (first, "there already"),
+        (saved("c.h5", magnification=40), "other optics"),
+        (saved("d.h5", 9e-3, distance_m=4e-3), "another exposure"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            combine(first, [(other, None)])

@@ -126,7 +126,8 @@ class RigChooser(QWidget):
                 self._ask_for_optics(profile, self._rig.use)
 
         def named(name: str) -> None:
-            fresh = replace(now, name=name) if now.simulated else Profile(name, now.rig, now.devices)
+            unmeasured = replace(now.rig, optics=None)
+            fresh = replace(now, name=name) if now.simulated else Profile(name, unmeasured, now.devices)
             self._ask_for_devices(fresh, finish)
 
         self._ask_for_name(named)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QMenuBar
 
 from app.folders import log_folder
 from app.pictures import MAPS
+from app.qt.checks.menu import add_checks, add_combining
 from app.qt.errors import show_error
 from app.qt.maps.map_items import COLOURS
 from app.qt.menus.actions import entry, mirror, on_right_click
@@ -41,6 +42,7 @@ class MenuBar(QMenuBar):
         mirror(menu, "&Open…", window.bar.open, "Ctrl+O")
         recent = menu.addMenu("Open &recent")
         recent.aboutToShow.connect(partial(self._list_recent, recent))
+        add_combining(menu, window)
         entry(menu, "&Find captures", captures.query.setFocus, "Ctrl+F")
         menu.addSeparator()
         of_capture = (
@@ -177,6 +179,7 @@ class MenuBar(QMenuBar):
         background = entry(menu, "Record a &background…", partial(rigs.calibrate, "background"))
         calibrate.enabledChanged.connect(background.setEnabled)
         background.setEnabled(calibrate.isEnabled())
+        add_checks(menu, window)
         menu.addSeparator()
         menu.addActions(rigs.more.menu().actions())
 
