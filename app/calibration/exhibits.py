@@ -84,9 +84,9 @@ def _colours_apart(rig: Rig, values: Values) -> Evidence:
 
 
 def _pupil(rig: Rig, values: Values) -> Evidence:
-    return Evidence(
-        pictures=[Picture("The pupil at 550 nm", pupil_waves(rig, SIDE_PX), "waves", None, "viridis")]
-    )
+    waves = pupil_waves(rig, SIDE_PX)
+    most = max(float(np.nanmax(abs(waves))), 0.01)
+    return Evidence(pictures=[Picture("The pupil at 550 nm", waves, "waves", None, "viridis", (-most, most))])
 
 
 def _distance_scale(rig: Rig, values: Values) -> Evidence:

@@ -69,7 +69,9 @@ def compare(single: Result, joint: Result, count: int) -> Outcome:
     difference_m = single.optical_thickness_m - joint.optical_thickness_m
     edges = _edges(single) & _edges(joint)
     compared = single.trusted & joint.trusted & ~edges
-    picture = Picture("One frame less all", difference_m * np.float32(1e9), "nm", single.rig.sample_pitch_m)
+    picture = Picture(
+        "One frame − all frames", difference_m * np.float32(1e9), "nm", single.rig.sample_pitch_m
+    )
     pictures = [in_place(replace(picture, colours="viridis", trusted=single.trusted & joint.trusted), single)]
     share, unchecked = float(compared.mean()), float(np.mean(single.trusted & ~joint.trusted))
     if share < LEAST_COMPARED:

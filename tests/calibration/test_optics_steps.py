@@ -61,15 +61,21 @@ def test_drift_and_an_offset_are_no_bend_but_flicker_and_gamma_are_refused():
         fit_bend(exposures_s, np.full(32, 0.5))
 
 
-def test_the_scans_frames_lie_on_both_sides_and_within_the_travel():
-    assert scan_distances_m(10e-3, (-12e-3, 13e-3)) == pytest.approx(
-        np.array([-4, -2, 2, 4, 7, 10, 12]) / 1e3
+@pytest.mark.parametrize(
+    ("working_mm", "reach_mm", "expected_mm"),
+    [
+        (10, (-12, 13), [-4, -2, 2, 4, 7, 10, 12]),
+        (-10, (3, -10), [-10, -7, -4, -2, 2, 3]),
+        (10, (-0.5, 24.5), [2, 4, 5.5, 7, 8.5, 10, 12]),
+        (2, (-12, 13), [-2.69, -1.35, 2, 2.69, 4.71, 6.73, 8.08]),
+    ],
+    ids=["usual", "short travel", "one side", "short distance"],
+)
+def test_the_scans_frames_lie_on_both_sides_and_within_the_travel(working_mm, reach_mm, expected_mm):
+    rig = replace(hidden_profile().rig, distance_m=working_mm / 1e3)
+    assert np.multiply(scan_distances_m(rig, np.divide(reach_mm, 1e3)), 1e3) == pytest.approx(
+        expected_mm, abs=0.01
     )
-    assert scan_distances_m(-10e-3, (3e-3, -10e-3)) == pytest.approx(
-        np.array([-10, -7, -4, -2, 1.5, 3]) / 1e3
-    )
-    with pytest.raises(DuoHoloError, match="1 mm or more past the focus"):
-        scan_distances_m(10e-3, (-0.5e-3, 24.5e-3))
 
 
 @pytest.mark.parametrize(

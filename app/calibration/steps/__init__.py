@@ -79,8 +79,8 @@ STEPS = {
         Step(
             "optics",
             "Optics",
-            "Moves the stage to seven distances on both sides of the focus, and fits the exact focus, the "
-            "colour error and the aberrations to those frames. The stage then goes to the working distance.",
+            "Moves the stage to about seven distances on both sides of the focus, and fits the exact focus, "
+            "the colour error and the aberrations there. The stage then goes to the working distance.",
             optics.measure_optics,
             _why_no_scan,
         ),

@@ -1,5 +1,6 @@
 """The optics, fitted to full frames of a clear sample from both sides of the focus."""
 
+import math
 from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -18,26 +19,29 @@ from recon import calibration as fits
 from recon.calibration.findings import findings
 from recon.capture import Capture
 from recon.errors import DuoHoloError
+from recon.rig import Rig
 
 if TYPE_CHECKING:
     from recon.calibration import ScanFit
 
 SHARES = (-0.4, -0.2, 0.2, 0.4, 0.7, 1.0, 1.2)
 """The frames' distances, over the working distance."""
-LEAST_BEYOND = 0.1
-"""How far the stage must reach past the focus, over the working distance."""
+IN_PLACE_OF_FAR_SIDE = (0.55, 0.85)
+LEAST_FRINGE_PX = 12
+"""A working distance with a narrower first fringe is too short a yardstick for the scan."""
 
 
-def scan_distances_m(working_m: float, reach_m: tuple[float, float]) -> list[float]:
-    """Return the distances to record, drawn in where the stage's `reach_m` ends before them."""
-    back, out = sorted(end_m / working_m for end_m in reach_m)
-    if back > -LEAST_BEYOND:
-        raise DuoHoloError(
-            f"The stage must reach {LEAST_BEYOND * abs(working_m) * 1e3:.2g} mm or more past the focus; "
-            "mount the camera so that the focus lies further inside the travel."
-        )
-    drawn_in = min(back / SHARES[0], 1)
-    return sorted({working_m * (share * drawn_in if share < 0 else min(share, out)) for share in SHARES})
+def scan_distances_m(rig: Rig, reach_m: tuple[float, float]) -> list[float]:
+    """Return the distances to record, the working distance among them, within the stage's `reach_m`."""
+    least_m = (LEAST_FRINGE_PX * rig.sensor_pitch_m) ** 2 * rig.medium_index / max(rig.wavelengths_m)
+    unit_m = math.copysign(max(abs(rig.distance_m), rig.uncollimated_m(least_m)), rig.distance_m)
+    back, out = sorted(end_m / unit_m for end_m in reach_m)
+    shares = [share for share in SHARES if share > 0]
+    far_side = {max(share, back) for share in SHARES if share < 0 and back <= -min(shares)}
+    shares = [min(out, 1) * share if share < 1 else min(share, out) for share in shares]
+    shares += [*far_side, *(min(out, 1) * share for share in IN_PLACE_OF_FAR_SIDE[len(far_side) :])]
+    distances_m = sorted({unit_m * share for share in shares}, key=lambda one: abs(one - rig.distance_m))
+    return sorted([rig.distance_m, *distances_m[1:]])
 
 
 def measure_optics(session: Session) -> Evidence:
@@ -74,7 +78,7 @@ def _record(session: Session) -> Capture:
         raise DuoHoloError(shifted)
     rig.check_fringes(session.frame().pixels.shape)
     first_m, last_m = (calibration.distance_at(limit_m) or 0.0 for limit_m in limits_m)
-    distances_m = scan_distances_m(rig.distance_m, (first_m, last_m))
+    distances_m = scan_distances_m(rig, (first_m, last_m))
     positions_m = np.sort([calibration.position_for(one) or 0.0 for one in distances_m]).clip(*limits_m)
     session.arrange("clear")
     dark = fresh_dark(session).pixels

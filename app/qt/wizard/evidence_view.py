@@ -31,8 +31,13 @@ class EvidenceView(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(figures, 1)
         layout.addLayout(self.table)
+        layout.addStretch(0)
+        self._layout = layout
 
     def show_evidence(self, evidence: Evidence) -> None:
+        has_figures = bool(evidence.chart or evidence.pictures)
+        self._layout.setStretch(0, has_figures)
+        self._layout.setStretch(2, not has_figures)  # a table alone stands at the top
         self.plot.setVisible(evidence.chart is not None)
         if evidence.chart:
             self._draw(evidence.chart)
