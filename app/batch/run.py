@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.batch.jobs import Job
+from app.batch.lot import Lot
 from app.batch.workers import Workers
 from app.failures import sentence_for
 from recon.capture import Capture
+from recon.errors import DuoHoloError
 from recon.files.results import check_can_keep, find_result, keep_result
 from recon.result import Result
 from recon.settings import Settings
@@ -35,12 +37,14 @@ class Outcome:
     trusted_percent: float | None = None
     least_thickness_nm: float | None = None
     greatest_thickness_nm: float | None = None
+    inspection: str = ""
+    """`pass`, `undecided` or `fail`, by a recipe's tolerances."""
 
 
 def _success(job: Job, status: str, index: int, result: Result) -> Outcome:
     known_nm = result.optical_thickness_m[result.trusted] * 1e9
     extremes = (float(known_nm.min()), float(known_nm.max())) if known_nm.size else (None, None)
-    figures = result.seconds, result.misfit, 100 * float(result.trusted.mean()), *extremes
+    figures = result.seconds, result.misfit, 100 * float(result.trusted.mean()), extremes[0], extremes[1]
     return Outcome(
         job.name, status, result.settings.method, result.verdict, job.target.name, index + 1, *figures
     )
@@ -51,6 +55,19 @@ def _failure(job: Job, settings: Settings, error: BaseException) -> Outcome:
         _log.info("%s failed", job.name, exc_info=error)
         message = f"The solver stopped with {type(error).__name__}: {' '.join(str(error).split())[:300]}"
     return Outcome(job.name, "failed", settings.method, message)
+
+
+def inspected(job: Job, outcome: Outcome, lot: Lot) -> Outcome:
+    """Add a solved hologram to the lot. One that cannot be measured has failed, though its result is kept."""
+    if outcome.result is None:
+        return outcome
+    try:
+        inspection = lot.add(job.target, outcome.result - 1)
+    except DuoHoloError as error:
+        return replace(outcome, status="failed", message=f"It is solved, but not measured. {error}")
+    return replace(
+        outcome, message=f"{outcome.message} {inspection.sentence}".strip(), inspection=inspection.verdict
+    )
 
 
 def run_batch(

@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -119,19 +120,20 @@ def add_settings_arguments(parser: argparse.ArgumentParser) -> None:
     usual = Settings()
     add = parser.add_argument_group("method").add_argument
     choose = partial(add, type=str.lower)
-    choose("--method", choices=METHODS, default=usual.method, help="default: %(default)s")
-    choose("--preset", choices=PRESETS, default=usual.preset, help="paper: didh-net or paddh as published")
-    choose(
-        "--sample", choices=SAMPLES, default=usual.sample, help="its effect on light; default: %(default)s"
-    )
-    add("--seed", type=int, default=usual.seed, metavar="N", help="default: %(default)s")
+    choose("--method", choices=METHODS, help=f"default: {usual.method}")
+    choose("--preset", choices=PRESETS, help="paper: didh-net or paddh as published")
+    choose("--sample", choices=SAMPLES, help=f"its effect on light; default: {usual.sample}")
+    add("--seed", type=int, metavar="N", help=f"default: {usual.seed}")
     add_device(add)
     add("--prior", metavar="PATH", help="paddh's prior: a diffusers folder or a .pt file")
-    add("--repeats", type=int, default=usual.repeats, metavar="N", help="seeds that paddh averages")
+    add("--repeats", type=int, metavar="N", help="seeds that paddh averages")
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
-    if args.method != "paddh" and (args.prior or args.repeats != 1):
-        tell(f"--prior and --repeats are for paddh, and do nothing for {args.method}.")
+def settings_from(args: argparse.Namespace, usual: Settings | None = None) -> Settings:
+    """What the command line leaves open is taken from `usual`, such as a recipe's settings."""
     names = ("method", "preset", "sample", "seed", "device", "prior", "repeats")
-    return Settings(region=region_from(args), **{name: getattr(args, name) for name in names})
+    given: dict[str, Any] = {"region": region_from(args), **{name: getattr(args, name) for name in names}}
+    settings = replace(usual or Settings(), **{name: one for name, one in given.items() if one is not None})
+    if settings.method != "paddh" and (settings.prior or settings.repeats != 1):
+        tell(f"--prior and --repeats are for paddh, and do nothing for {settings.method}.")
+    return settings

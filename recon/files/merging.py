@@ -1,15 +1,27 @@
 """Join two sets of changes to one plan, as when a window and a command both save measurements."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from recon.measure.levelling import Levelling
 from recon.measure.plan import Measurement, Plan
 
+_Item = TypeVar("_Item")
+
+
+def _joined(base: tuple[_Item, ...], mine: tuple[_Item, ...], theirs: tuple[_Item, ...]) -> tuple[_Item, ...]:
+    kept = [item for item in theirs if item in mine or item not in base]
+    return *kept, *(item for item in mine if item not in base and item not in kept)
+
+
+def _chosen(base: _Item, mine: _Item, theirs: _Item) -> _Item:
+    return theirs if mine == base else mine
+
 
 def _levelling(base: Levelling, mine: Levelling, theirs: Levelling) -> Levelling:
-    kept = [zone for zone in theirs.zones if zone in mine.zones or zone not in base.zones]
-    added = [zone for zone in mine.zones if zone not in base.zones and zone not in kept]
-    return Levelling(theirs.form if mine.form == base.form else mine.form, (*kept, *added))
+    return Levelling(
+        _chosen(base.form, mine.form, theirs.form), _joined(base.zones, mine.zones, theirs.zones)
+    )
 
 
 def merged(base: Plan, mine: Plan, theirs: Plan) -> Plan:
@@ -26,8 +38,16 @@ def merged(base: Plan, mine: Plan, theirs: Plan) -> Plan:
         elif moved := next((other for other in new if other.name == one.name), None):
             kept.append(moved)
             new.remove(moved)
-    material = theirs.material if mine.material == base.material else mine.material
-    plan = Plan(_levelling(base.levelling, mine.levelling, theirs.levelling), material, tuple(kept))
+    plan = Plan(
+        _levelling(base.levelling, mine.levelling, theirs.levelling),
+        _chosen(base.material, mine.material, theirs.material),
+        tuple(kept),
+        _chosen(base.find, mine.find, theirs.find),
+        _joined(base.edits, mine.edits, theirs.edits),
+        filters=_chosen(base.filters, mine.filters, theirs.filters),
+    )
+    for tolerance in _joined(base.tolerances, mine.tolerances, theirs.tolerances):
+        plan = plan.limiting(tolerance)
     for one in new:
         if any(other.name == one.name for other in plan.measurements):
             plan = plan.adding(one.kind, one.shape)

@@ -1,7 +1,11 @@
 """Open a saved result with its measurements, alone or through a time-lapse."""
 
-from collections.abc import Iterator
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from recon.errors import InputError
 from recon.files import capture_file
@@ -11,6 +15,13 @@ from recon.measure.plan import History, Plan
 from recon.measure.study import Study
 from recon.result import Result
 from recon.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class SavedStudy(Study):
+    """It knows its capture file, from which a report reads the notes as they are by then."""
+
+    path: Path = field(default_factory=Path, kw_only=True)
 
 
 def _home(path: AnyPath, index: int) -> tuple[AnyPath, int | None]:
@@ -43,7 +54,24 @@ def merge_history(path: AnyPath, index: int, base: Plan, history: History) -> Hi
 def study_of(path: AnyPath, result: Result, plan: Plan) -> Study:
     """A result that has been read already, named after its capture file."""
     about = capture_file.read_contents(path)
-    return Study(result, plan, about.name or Path(path).stem, Path(path).name, about.time, about.simulated)
+    names = about.name or Path(path).stem, Path(path).name
+    return SavedStudy(
+        result,
+        plan,
+        *names,
+        about.time,
+        about.simulated,
+        _standard(about.metadata),
+        path=Path(path).absolute(),
+    )
+
+
+def _standard(metadata: Mapping[str, Any]) -> str:
+    try:
+        outcome = metadata["calibration"]["steps"]["standard"]
+        return f"{outcome['time'][:10]}, {outcome['summary']}"
+    except (KeyError, TypeError):
+        return ""
 
 
 def open_study(path: AnyPath, index: int = -1, plan: Plan | None = None) -> Study:
@@ -51,25 +79,56 @@ def open_study(path: AnyPath, index: int = -1, plan: Plan | None = None) -> Stud
     return study_of(path, capture_file.read_result(path, index), plan or read_history(path, index).plan)
 
 
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sort frames by name, with the numbers in a name by their value: frame 2 comes before frame 10."""
+
+    def key(path: Path) -> list[str | int]:
+        return [
+            int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", path.name.casefold()))
+        ]
+
+    return sorted(paths, key=key)
+
+
+def check_interval(interval_s: float | None) -> None:
+    if interval_s is not None and not 0 < interval_s < math.inf:
+        raise InputError(f"The interval between frames must be above 0 s, not {interval_s:g}.")
+
+
+def open_time_lapse(
+    folder: AnyPath, plan: Plan | None = None, tell: Tell = lambda note: None, interval_s: float | None = None
+) -> Iterator[Study]:
+    """As `open_series`, like the first solved frame, and under the saved plan unless one is given."""
+    like = capture_file.read_contents(capture_file.first_solved(folder)).results[-1]
+    return open_series(folder, like, plan or read_history(folder).plan, tell, interval_s)
+
+
 def open_series(
-    folder: AnyPath, like: Settings, plan: Plan, tell: Tell = lambda note: None
+    folder: AnyPath,
+    like: Settings,
+    plan: Plan,
+    tell: Tell = lambda note: None,
+    interval_s: float | None = None,
 ) -> Iterator[Study]:
     """Yield, from each capture file in turn, the newest result of the same method and region as `like`.
 
-    `tell` is called with a sentence for each file that is passed over.
+    `tell` is called with a sentence for each file that is passed over. `interval_s` is for frames that
+    have no times, and takes the place of any that they have.
     """
-    for path in capture_file.captures_in(folder):
+    check_interval(interval_s)
+    for place, path in enumerate(in_order(capture_file.captures_in(folder)), 1):
         try:
             results = enumerate(capture_file.read_contents(path).results)
             alike = [i for i, one in results if (one.method, one.region) == (like.method, like.region)]
             if not alike:
                 raise InputError(f"{path} holds no {like.method} result of the same region.")
-            study = open_study(path, alike[-1], plan)
+            elapsed_s = interval_s and (place - 1) * interval_s
+            study = replace(open_study(path, alike[-1], plan), place=place, elapsed_s=elapsed_s)
         except InputError as error:
             tell(str(error))
             continue
         try:
-            study.readings()
+            study.surface  # noqa: B018
         except InputError as error:
             tell(f"{path} cannot be levelled. {error}")
         else:

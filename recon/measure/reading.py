@@ -120,5 +120,5 @@ class Reading:
 
     @property
     def remark(self) -> str:
-        counts = f"{self.used} pixels used, {self.left_out} untrusted left out." if self.quantities else ""
+        counts = f"{self.used} pixels used, {self.left_out} untrusted left out." if self.used else ""
         return f"{counts} {self.note}".strip()

@@ -1,5 +1,6 @@
 """A result with its measurements: what the window, the command line and every exporter work from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -14,10 +15,14 @@ from recon.measure.kinds.profile import Profile, cursor_reading, line_profile
 from recon.measure.kinds.region import region_statistics
 from recon.measure.kinds.step_height import step_height
 from recon.measure.levelling import level
+from recon.measure.objects.census import Census
+from recon.measure.objects.edits import Edit
+from recon.measure.objects.outlines import Outlines
 from recon.measure.plan import Measurement, Plan
 from recon.measure.reading import Reading
-from recon.measure.shapes import Line
+from recon.measure.shapes import Line, Point
 from recon.measure.surface import Surface
+from recon.measure.tolerances import Inspection, inspect
 from recon.result import Map, Result
 
 PREVIEW_WARNING = "This result is a preview, and its numbers are not measurements."
@@ -50,6 +55,12 @@ class Study:
     """The capture file's name, without its folder."""
     time: datetime | None = None
     simulated: bool = False
+    place: int | None = field(default=None, kw_only=True)
+    """In its time-lapse, counted from 1."""
+    elapsed_s: float | None = field(default=None, kw_only=True)
+    """Since the start of its time-lapse, where an interval is given in the place of recorded times."""
+    standard: str = ""
+    """The dated outcome of the rig's last step standard before the capture."""
     _readings: dict[tuple[str, object], Reading] = field(default_factory=dict, init=False, repr=False)
     _profiles: dict[Line, Profile] = field(default_factory=dict, init=False, repr=False)
 
@@ -94,10 +105,63 @@ class Study:
             study._profiles.update(
                 {line: one for line, one in self._profiles.copy().items() if line in plan.shapes}
             )
-            if plan.material == self.plan.material:
+            if plan.find == self.plan.find and "_outlines" in vars(self):
+                vars(study)["_outlines"] = self._outlines
+                if (plan.material, study._edits) == (self.plan.material, self._edits) and "census" in vars(
+                    self
+                ):
+                    vars(study)["census"] = self.census
+            if (plan.material, plan.filters) == (self.plan.material, self.plan.filters):
                 keys = {(one.kind, one.shape) for one in plan.measurements}
                 study._readings.update({key: self._readings[key] for key in keys & set(self._readings)})
         return study
+
+    @property
+    def frame(self) -> str:
+        """What tells this frame from the others of its time-lapse, whatever its file is called."""
+        return f"{self.name} {self.time.isoformat()}" if self.time else self.name
+
+    def seconds_since(self, start: datetime | None) -> float | None:
+        """Return the time on a time-lapse's axis, given when its first frame was recorded."""
+        if self.elapsed_s is not None:
+            return self.elapsed_s
+        return (self.time - start).total_seconds() if self.time and start else None
+
+    @property
+    def _edits(self) -> list[Edit]:
+        return [edit for edit in self.plan.edits if edit.frame in ("", self.frame)]
+
+    @cached_property
+    def _outlines(self) -> Outlines:
+        return Outlines.on(self.plan.find, self.surface, self.levelled_m, self.result.intensity)
+
+    @cached_property
+    def census(self) -> Census | None:
+        """The cells, lenses or plateaus, if the plan says to find any."""
+        if not self.plan.find:
+            return None
+        census = self._outlines.census(self.surface, self._edits)
+        return replace(census, summary=self._warned(census.summary))
+
+    def editing(self, action: str, points: Sequence[Point]) -> Plan:
+        """Return the plan with one more `Edit` of this frame's cells, or raise InputError."""
+        if self.plan.find != "cells":
+            raise InputError("Only cells can be merged, split, added or deleted; find the cells first.")
+        edit = Edit(action, tuple((float(x), float(y)) for x, y in points), self.frame)
+        self._outlines.check(self._edits, edit)
+        return replace(self.plan, edits=(*self.plan.edits, edit))
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        """The verdict of each tolerance on each reading and object that has its quantity."""
+        if not self.plan.tolerances:
+            return Inspection(())
+        return inspect(self.plan.tolerances, self.readings(), self.census, self.result.quantitative)
+
+    def _warned(self, reading: Reading) -> Reading:
+        if self.result.is_preview:
+            return replace(reading, note=f"{PREVIEW_WARNING} {reading.note}".strip())
+        return reading
 
     def profile(self, line: Line) -> Profile:
         """Raises InputError for a line that leaves the map."""
@@ -114,10 +178,8 @@ class Study:
             elif kind == "lens":
                 reading = fit_lens(self.surface, shape).reading
             else:
-                reading = region_statistics(self.surface, shape)
-            if self.result.is_preview:
-                reading = replace(reading, note=f"{PREVIEW_WARNING} {reading.note}".strip())
-            self._readings[key] = reading
+                reading = region_statistics(self.surface, shape, self.plan.filters)
+            self._readings[key] = self._warned(reading)
         return self._readings[key]
 
     def reading(self, measurement: Measurement) -> Reading:
@@ -128,8 +190,10 @@ class Study:
             return Reading((), note=str(error))
 
     def readings(self) -> list[tuple[str, Reading]]:
-        """Every reading by name, starting with how flat the levelling left its zones."""
+        """Every reading by name: the levelling's flatness, what was drawn, then what was found."""
         named = [(one.name, self.reading(one)) for one in self.plan.measurements]
+        if self.census:
+            named.append((self.census.kind.capitalize(), self.census.summary))
         return [("Levelling", self.flatness), *named] if self.flatness else named
 
     @property
@@ -151,10 +215,17 @@ class Study:
             "pixel": f"{result.rig.sample_pitch_m * 1e6:.5g} um on the sample",
             "levelling": plan.levelling.form if plan.levelling.zones else "",
             "verdict": result.verdict,
+            "step standard": self.standard,
             "software": f"DuoHolo {result.version}",
         }
         if plan.material.index_step is not None:
             about["indices"] = f"sample {plan.material.sample_index:g}, medium {plan.material.medium_index:g}"
+        for name, index_m in (("S filter", plan.filters.s_m), ("L filter", plan.filters.l_m)):
+            about[name] = f"{index_m * 1e6:g} um, for Sa and Sq" if index_m else ""
+        if plan.tolerances:
+            about["tolerances"] = "; ".join(map(str, plan.tolerances))
+        if plan.find == "cells":
+            about["refractive increment"] = f"{plan.material.increment_m3_per_kg * 1e3:g} mL/g"
         # Control characters are not allowed in XML, and would end a line of a text header.
         return {
             key: "".join(c if c.isprintable() else " " for c in text) for key, text in about.items() if text

@@ -10,6 +10,7 @@ from app.cli.results import studies
 def register(commands: "arguments.Commands") -> None:
     parser = commands.add_parser("report", help="write a one-page PDF report", description=__doc__)
     studies.add_study_arguments(parser)
+    studies.add_finding_arguments(parser)
     parser.add_argument("--out", "--to", type=Path, required=True, metavar="FILE.pdf")
     arguments.add_overwrite(parser)
     parser.set_defaults(run=run)

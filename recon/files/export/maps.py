@@ -9,40 +9,16 @@ import numpy as np
 from recon.errors import InputError
 from recon.files.disk import AnyPath, suffix_among, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_map_figure
+from recon.files.export.objects.pictures import OBJECT_MAPS, export_object_map
+from recon.files.export.ome_tiff import description, write_ome
 from recon.measure.layers import Layer, layer
 from recon.measure.study import Study
 from recon.version import __version__
 
 
-def _description(study: Study, shown: Layer) -> str:
-    about = {"map": ", ".join(shown.captions)} | study.provenance
-    return "; ".join(f"{key}: {text}" for key, text in about.items())
-
-
 def _write_tiff(path: Path, study: Study, shown: Layer) -> None:
-    import tifffile
-
-    pitch_um = study.surface.pitch_m * 1e6
-    planes = shown.shown
-    tifffile.imwrite(
-        path,
-        planes if len(planes) > 1 else planes[0],
-        ome=True,
-        photometric="minisblack",
-        # Plain ImageJ takes its scale from these tags, and Bio-Formats from the OME sizes.
-        resolution=(1e4 / pitch_um,) * 2,
-        resolutionunit="CENTIMETER",
-        metadata={
-            "axes": "CYX" if len(planes) > 1 else "YX",
-            "Name": study.provenance.get("capture", ""),
-            "Description": _description(study, shown),
-            "PhysicalSizeX": pitch_um,
-            "PhysicalSizeXUnit": "µm",
-            "PhysicalSizeY": pitch_um,
-            "PhysicalSizeYUnit": "µm",
-            "Channel": {"Name": shown.captions},
-        },
-    )
+    planes, axes = (shown.shown, "CYX") if len(shown.planes) > 1 else (shown.shown[0], "YX")
+    write_ome(path, study, shown.captions, planes, {"axes": axes})
 
 
 def _write_gwyddion(path: Path, study: Study, shown: Layer) -> None:
@@ -71,7 +47,7 @@ def _write_x3p(path: Path, study: Study, shown: Layer) -> None:
     if shown.name != "height":
         raise InputError("X3P holds heights only; export the height map, with both refractive indices.")
     metadata = x3pio.Metadata.for_software("DuoHolo", __version__, date=study.time or study.result.created)
-    metadata.comment = _description(study, shown)
+    metadata.comment = description(study, shown.captions)
     pitch_m = study.surface.pitch_m
     x3pio.write(
         path,
@@ -119,6 +95,9 @@ def export_map(
     overwrite: bool = False,
 ) -> None:
     """Write one map, as data or as a figure. By default it is the thickness, or for X3P the height."""
+    if name in OBJECT_MAPS:
+        export_object_map(study, path, name, overwrite=overwrite)
+        return
     suffix = suffix_among(path, MAP_SUFFIXES, "a map")
     name = name or ("height" if suffix == ".x3p" else "thickness")
     if wavelength_m is not None and name in ("thickness", "height", "uncertainty", "residual"):

@@ -66,7 +66,7 @@ def write_table(path: AnyPath, table: Table, *more_sheets: Table, overwrite: boo
     write_bytes(path, _csv(table) if is_csv else _xlsx([table, *more_sheets]), overwrite=overwrite)
 
 
-def _about(about: Mapping[str, str]) -> Table:
+def about_table(about: Mapping[str, str]) -> Table:
     return Table("About", ("item", "value"), list(about.items()))
 
 
@@ -96,13 +96,14 @@ def export_profile(study: Study, line: Line, path: AnyPath, *, overwrite: bool =
     path = Path(path)
     suffix = suffix_among(path, TABLE_SUFFIXES + FIGURE_SUFFIXES, "a profile")
     table = profile_table(study, line)
-    ends = " to ".join(f"{x:g},{y:g}" for x, y in (line.start, line.end))
-    about = study.provenance | {"line": f"pixel {ends}, {line.width_px} wide"}
+    ends = " to ".join(f"{x:g},{y:g}" for x, y in line.points)
+    across = "averaged all round its start" if line.around else f"{line.width_px} wide"
+    about = study.provenance | {"line": f"pixel {ends}, {across}"}
     if suffix in FIGURE_SUFFIXES:
         with writing(path, overwrite=overwrite) as scratch:
             write_profile_figure(scratch, study, line)
     elif suffix == ".xlsx":
-        write_table(path, table, _about(about), overwrite=overwrite)
+        write_table(path, table, about_table(about), overwrite=overwrite)
     else:
         with writing(path, overwrite=overwrite) as scratch:
             scratch.write_bytes(_csv(table))
@@ -112,7 +113,7 @@ def export_profile(study: Study, line: Line, path: AnyPath, *, overwrite: bool =
 
 MEASUREMENT_COLUMNS = (
     *("capture", "method", "time_s", "measurement", "quantity", "value", "spread", "unit"),
-    *("pixels_used", "pixels_left_out", "note", "uncertainty"),
+    *("pixels_used", "pixels_left_out", "note", "uncertainty", "verdict"),
 )
 
 
@@ -121,15 +122,16 @@ def measurement_rows(studies: Iterable[Study]) -> Iterator[tuple[Cell, ...]]:
     start = None
     for study in studies:
         start = start or study.time
-        time_s = (study.time - start).total_seconds() if study.time and start else None
+        time_s = study.seconds_since(start)
         about = study.provenance
         for name, reading in study.readings():
-            values: list[tuple[Cell, ...]] = [
-                (one.name, *one.shown, one.unit, one.shown_uncertainty) for one in reading.quantities
-            ]
-            for *value, uncertainty in values or [("", None, None, "", None)]:
-                source = about.get("capture", ""), about["method"], time_s
-                yield *source, name, *value, reading.used, reading.left_out, reading.note, uncertainty
+            source = about.get("capture", ""), about["method"], time_s, name
+            counts = reading.used, reading.left_out, reading.note
+            for one in reading.quantities:
+                verdict = study.inspection.verdict_of(name, one.key)
+                yield *source, one.name, *one.shown, one.unit, *counts, one.shown_uncertainty, verdict
+            if not reading.quantities:
+                yield *source, "", None, None, "", *counts, None, study.inspection.verdict_of(name)
 
 
 def write_measurement_rows(
@@ -148,5 +150,5 @@ def export_measurements(study: Study, path: AnyPath, *, overwrite: bool = False)
         for number, one in enumerate(study.plan.measurements, 1)
         if isinstance(one.shape, Line)
     ]
-    sheets = *profiles, _about(study.provenance)
+    sheets = *profiles, about_table(study.provenance)
     write_measurement_rows(path, measurement_rows([study]), *sheets, overwrite=overwrite)

@@ -14,13 +14,15 @@ _MOST_INFLATION = 2.0
 """Of the variance, for the scatter that the fit has absorbed. A smooth residual cannot tell how much."""
 
 
-def scatter_variance(weights: NDArray[Any], residual: NDArray[Any], parameters: int) -> NDArray[np.float64]:
+def scatter_variance(
+    weights: NDArray[Any], residual: NDArray[Any], parameters: int, most_blocks: int = _MOST_BLOCKS
+) -> NDArray[np.float64]:
     """Return the variance of each quantity if the map were as rough everywhere as the fit's residual is.
 
     `weights` are (quantity, row, column), and `residual` is (row, column), NaN where nothing was fitted.
     The residual's autocovariance is taken to be isotropic, and to end where it first falls to zero.
     """
-    side = math.ceil(max(residual.shape) / _MOST_BLOCKS)
+    side = math.ceil(max(residual.shape) / most_blocks)
     known = np.isfinite(residual)
     blocks = block_sums(np.stack([known, np.where(known, residual, 0), *weights]), side).astype(float)
     padded = [2 * length for length in blocks.shape[1:]]

@@ -8,7 +8,21 @@ from recon.errors import InputError
 from recon.measure.kinds.profile import Values
 
 FEWEST_PIXELS = 40
+FITTED_SHARE = 0.9
+"""Of the lens's diameter; the objective rounds off the rim."""
+MOST_MISFIT = 0.1
+"""The residual's RMS over the sag, beyond which the object is no lens."""
 NO_LENS = "No lens fits in this zone; draw it around one lens, with a little substrate on every side."
+
+
+def normal_inverse(terms: Values) -> Values:
+    """Return the inverse of the normal matrix of (term, point) values, whatever the terms' sizes."""
+    normal = terms @ terms.T
+    sizes = np.sqrt(normal.diagonal()) + 1e-300
+    try:
+        return np.asarray(np.linalg.inv(normal / sizes / sizes[:, None]) / sizes / sizes[:, None], float)
+    except np.linalg.LinAlgError:
+        raise InputError(NO_LENS) from None
 
 
 @dataclass(frozen=True)
@@ -26,8 +40,8 @@ class Cap:
         if len(z) < FEWEST_PIXELS:
             raise InputError(NO_LENS)
         # A sphere is linear in these terms: z = a + b·x + c·y + d·(x² + y² + z²).
-        terms = np.stack([np.ones_like(x), x, y, x**2 + y**2 + sphere * z**2], axis=1)
-        a, b, c, d = np.linalg.lstsq(terms, z)[0]
+        terms = np.stack([np.ones_like(x), x, y, x**2 + y**2 + sphere * z**2])
+        a, b, c, d = normal_inverse(terms) @ (terms @ z)
         if abs(d) < 1e-12:
             raise InputError(NO_LENS)
         on_axis = a - (b**2 + c**2) / (4 * d)

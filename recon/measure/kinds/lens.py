@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from recon.errors import InputError
 from recon.measure.errors.scatter import radial_variance, scatter_variance
 from recon.measure.errors.sensitivity import Sensitivity, on_grid
-from recon.measure.kinds.cap import FEWEST_PIXELS, NO_LENS, Cap
+from recon.measure.kinds.cap import FEWEST_PIXELS, FITTED_SHARE, MOST_MISFIT, NO_LENS, Cap
 from recon.measure.kinds.profile import Values
 from recon.measure.kinds.region import less_plane
 from recon.measure.kinds.sectors import SECTORS, sector_of, standard_error
@@ -17,8 +17,6 @@ from recon.measure.shapes import Zone
 from recon.measure.surface import Surface
 from recon.result import Map
 
-_FITTED_SHARE = 0.9
-"""Of the lens's diameter; the objective rounds off the rim."""
 _PARAMETERS = 7
 """Four of the cap, and three of the substrate's plane."""
 _RADIAL_PARAMETERS = 2
@@ -123,7 +121,7 @@ def fit_lens(surface: Surface, zone: Zone) -> LensFit:
             beyond |= known & (np.hypot(x - cap.x, y - cap.y) * abs(cap.curvature) > 1)
         beyond &= beyond.sum() >= FEWEST_PIXELS
         substrate = _substrate(z, beyond)
-        wanted = np.hypot(x - cap.x, y - cap.y) <= _FITTED_SHARE * cap.diameter(substrate) / 2
+        wanted = np.hypot(x - cap.x, y - cap.y) <= FITTED_SHARE * cap.diameter(substrate) / 2
         fitted = wanted & known
 
     def measures(kept: NDArray[np.bool_]) -> tuple[float, float, float, float]:
@@ -134,7 +132,7 @@ def fit_lens(surface: Surface, zone: Zone) -> LensFit:
     sag, diameter, radius, rms = measures(fitted)
     final = Cap.through(x[fitted], y[fitted], z[fitted], step is not None)
     residual = (z - final.at(x, y))[fitted]
-    if rms > 0.1 * abs(sag) or abs(cap.x) > zone.width / 2 or abs(cap.y) > zone.height / 2:
+    if rms > MOST_MISFIT * abs(sag) or abs(cap.x) > zone.width / 2 or abs(cap.y) > zone.height / 2:
         raise InputError(NO_LENS)
     sector = sector_of(x - cap.x, y - cap.y)
     spreads = standard_error([measures(fitted & (sector != left_out)) for left_out in range(SECTORS)])

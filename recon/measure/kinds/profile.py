@@ -81,7 +81,9 @@ def _radial_profile(surface: Surface, line: Line) -> Profile:
     mean = rings.mean(z)
     spread = np.sqrt((rings.mean(z**2) - mean**2).clip(0))
     radius_px = np.where(rings.used, rings.mean(rings.radius_px), np.arange(len(mean)))
-    return Profile(radius_px * surface.pitch_m, mean, spread, rings.used, rings.left_out, rings, surface.errors)
+    return Profile(
+        radius_px * surface.pitch_m, mean, spread, rings.used, rings.left_out, rings, surface.errors
+    )
 
 
 def _course(line: Line) -> tuple[Values, Values, Values]:
@@ -120,9 +122,10 @@ def line_profile(surface: Surface, line: Line) -> Profile:
     count = np.where(used, used, np.nan)
     mean = samples.sum(axis=0, where=good) / count
     spread = np.sqrt(np.sum((samples - mean) ** 2, axis=0, where=good) / count)
-    points = Sensitivity(
-        *(np.ascontiguousarray(one.T[:, None], np.float32) for one in (good / used.clip(1), x, y))
+    weights, at_x, at_y = (
+        np.ascontiguousarray(one.T[:, None], np.float32) for one in (good / used.clip(1), x, y)
     )
+    points = Sensitivity(weights, at_x, at_y)
     left_out = inside.sum(axis=0) - used
     return Profile(along * surface.pitch_m, mean, spread, used, left_out, points, surface.errors)
 

@@ -1,0 +1,1 @@
+"""Cells followed through a time-lapse, and their growth."""
