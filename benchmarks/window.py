@@ -11,6 +11,7 @@ from itertools import pairwise
 
 from benchmarks.matrix.cell import answer_of
 from benchmarks.matrix.driving import choose_camera, open_window, replay_frames, wait, warm_up
+from recon.settings import Region
 
 WATCH_S = 8.0
 TIME_LAPSE_FRAMES = 1000
@@ -62,7 +63,7 @@ def preview_rate():
     window = _warm_window(2048, frame_rate_hz=60)
     replay_frames(window)
     live, camera = window.live, window.rig.instrument.camera
-    live.region_box.button.click()
+    live.region_box.set_region(Region(768, 768, 512, 512))
     live.view_buttons["refocused"].click()
     wait(lambda: live.views[0].values is not None and live.views[0].values.shape == (512, 512))
     shown = set()

@@ -34,9 +34,10 @@ def levels_for(name: str, values: NDArray[Any], trusted: NDArray[np.bool_] | Non
         return -np.pi, np.pi
     low, high = auto_levels(values, trusted)
     if name == "intensity":
-        return 0.0, max(1.2, high)
+        sample = sample_of(values, trusted)  # a few bright specks would leave the rest dark
+        return 0.0, max(1.2, float(np.percentile(sample, 99.5)) if sample.size else 0)
     if name in ("uncertainty", "spread"):
-        return 0.0, high
+        return 0.0, max(high, 1e-3)
     if name in ("residual", "difference"):
         return -max(-low, high), max(-low, high)
     lacking = max(_LEAST_SPAN_NM - (high - low), 0) / 2

@@ -1,7 +1,9 @@
 """A result's verdict in a few words, for the line under its maps and the head of its report."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,10 +52,17 @@ def status_of(result: Result, caution: str = "", levelled: tuple[Map, Map | None
     return Status(level, headline, typical, (cause or caution) if thickness < 1 else (caution or cause))
 
 
+def stale_in(metadata: Mapping[str, Any]) -> list[str]:
+    """Return what was stale about the calibration when the capture with this metadata was taken."""
+    return list(metadata.get("calibration", {}).get("stale", []))
+
+
 def verdict_lines(result: Result, caution: str = "") -> list[str]:
     """Return the whole verdict, a statement to a line."""
     text = result.verdict if caution in result.verdict else f"{result.verdict} {caution}"
-    text = text.removeprefix("Untrusted in part: ").replace(" untrusted in part: ", " untrusted: ")
+    text = re.sub(r"^Untrusted( in part)?: (?=(under )?\d+% )", "", text).replace(
+        " untrusted in part: ", " untrusted: "
+    )
     lines = re.split(r"(?<=\.) (?=[A-Z\d])|; (?=(?:under )?\d+% )", text.strip())
     return [_sentence(line) for line in lines if line]
 
@@ -98,4 +107,4 @@ def _typical(result: Result, thickness_m: Map, uncertainty_m: Map | None) -> str
     objects = trusted & (relief_m > np.maximum(_OF_THE_PEAK * relief_m[trusted].max(), 3 * errors_m))
     on_objects = objects.sum() >= 16
     typical_nm = float(f"{np.median(errors_m[objects if on_objects else trusted]) * 1e9:.2g}")
-    return f"typically ± {typical_nm:g} nm{'' if on_objects else ' on the substrate'}"
+    return f"optical thickness typically ± {typical_nm:g} nm{'' if on_objects else ' on the substrate'}"

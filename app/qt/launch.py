@@ -1,8 +1,11 @@
 """Start the window, with a log file, and an error dialog in place of any crash."""
 
+import ctypes
 import faulthandler
 import gc
+import importlib.util
 import logging
+import os
 import platform
 import signal
 import sys
@@ -27,6 +30,7 @@ from recon.version import __version__
 _log = logging.getLogger(__name__)
 _LOG_BYTES = 2_000_000
 _COLLECT_MS = 500
+_loading = threading.Lock()
 
 
 @contextmanager
@@ -66,6 +70,8 @@ def collect_garbage_here(owner: QObject) -> None:
     """Python collects cycles on whichever thread is running, but a widget may only die on this one."""
 
     def collect() -> None:
+        if _loading.locked():  # torch's new objects would take 60 ms to go through
+            return
         counts = zip(gc.get_count(), gc.get_threshold(), strict=True)
         if due := [generation for generation, (count, most) in enumerate(counts) if count > most]:
             gc.collect(due[-1])
@@ -76,12 +82,30 @@ def collect_garbage_here(owner: QObject) -> None:
     clock.start()
 
 
+def preload_torch() -> None:
+    """Load its large library by a C call, which lets go of the interpreter's lock; an import holds that.
+
+    On Windows torch does so itself. If it fails here, the import loads the library or says why not.
+    """
+    spec = importlib.util.find_spec("torch")
+    if sys.platform != "linux" or spec is None or spec.origin is None:
+        return
+    with suppress(AttributeError):
+        dlopen = ctypes.CDLL(None).dlopen
+        dlopen.restype = ctypes.c_void_p
+        for name, scope in (("libtorch_global_deps.so", os.RTLD_GLOBAL), ("libtorch.so", os.RTLD_LOCAL)):
+            if not dlopen(os.fsencode(Path(spec.origin).with_name("lib") / name), os.RTLD_NOW | scope):
+                return
+
+
 def load_solvers() -> None:
     """Import torch before it is needed, and spare later collections its half a million objects."""
-    import recon.methods
-    import recon.preview  # noqa: F401
+    with _loading:
+        preload_torch()
+        import recon.methods
+        import recon.preview  # noqa: F401
 
-    gc.freeze()
+        gc.freeze()
 
 
 def open_window(files: Sequence[Path] = ()) -> MainWindow:

@@ -17,8 +17,11 @@ def carry_over(path: Path, index: int, shape: tuple[int, ...]) -> None:
         return
     plan, settings = read_history(path, source).plan, read_contents(path).results
     old, new = (settings[one].region or Region(0, 0, 0, 0) for one in (source, index))
+    dx, dy = old.x - new.x, old.y - new.y
     for at, drawn in reversed(list(enumerate(plan.shapes))):
-        plan = plan.with_shape(at, _shifted(drawn, old.x - new.x, old.y - new.y, shape))
+        plan = plan.with_shape(at, _shifted(drawn, dx, dy, shape))
+    edits = (replace(one, points=tuple((x + dx, y + dy) for x, y in one.points)) for one in plan.edits)
+    plan = replace(plan, edits=tuple(edits))
     if plan != Plan():
         merge_history(path, index, Plan(), History(plan))
 

@@ -25,6 +25,7 @@ from recon.files.disk import AlreadyExists
 from recon.files.shared_calibration import lost_note
 from recon.result import Result
 from recon.settings import Settings
+from recon.status import stale_in
 
 THUMBNAIL_PX = 104
 
@@ -103,8 +104,7 @@ class Opened:
     @property
     def caution(self) -> str:
         """What was stale about the calibration when the frame was taken, and what of it is lost."""
-        stale = self.capture.metadata.get("calibration", {}).get("stale", [])
-        return " ".join([*stale, lost_note(self.capture)]).strip()
+        return " ".join([*stale_in(self.capture.metadata), lost_note(self.capture)]).strip()
 
 
 def open_entry(entry: Path, frame: int = 0, index: int | None = None) -> Opened:
@@ -116,6 +116,8 @@ def open_entry(entry: Path, frame: int = 0, index: int | None = None) -> Opened:
     results = read_contents(path).results
     index = len(results) - 1 if index is None else index
     result = read_result(path, index) if results else None
+    if result:
+        result.uncertainty_m  # noqa: B018  (worked out here, since the window's own thread must not wait)
     return Opened(entry, path, read_capture(path), results, index, result, series)
 
 

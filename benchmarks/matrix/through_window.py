@@ -9,7 +9,7 @@ from benchmarks.matrix.driving import open_window, replay_frames, wait, warm_up
 from benchmarks.matrix.tasks import MAP_EXPORTS
 from recon.settings import METHODS
 
-_MAP_BUTTONS = {".tif": "Fiji", ".gsf": "Gwyddion", ".x3p": "Metrology", ".npz": "NumPy"}
+_MAP_MENUS = {".tif": "Fiji", ".gsf": "Gwyddion", ".npz": "NumPy"}
 
 
 def _dialog(window, kind):
@@ -83,16 +83,18 @@ def _export(name, window):
     wait(done)
     window.side.setCurrentWidget(window.measure)
     window.measure.list.setCurrentRow(0)
-    exports = window.measure.exports
+    exports, suffix = window.exports, Path(name).suffix
+    maps = exports.maps[_MAP_MENUS.get(suffix, "Figure")]
+    maps.aboutToShow.emit()
     others = {
-        "profile.csv": exports.profiles["CSV"],
-        "table.xlsx": exports.tables["Excel"],
-        "report.pdf": exports.tables["Report"],
+        "profile.csv": exports.profiles.actions()[0],
+        "table.xlsx": exports.tables.actions()[1],
+        "report.pdf": exports.report,
     }
-    others.get(name, exports.maps[_MAP_BUTTONS.get(Path(name).suffix, "Figure")]).click()
+    others.get(name, exports.metrology if suffix == ".x3p" else maps.actions()[0]).trigger()
     dialog = _dialog(window, QFileDialog)
     dialog.hide()
-    return partial(dialog.fileSelected.emit, name), lambda: name in exports.status.text()
+    return partial(dialog.fileSelected.emit, name), lambda: name in window.status.message.text()
 
 
 TASKS = {

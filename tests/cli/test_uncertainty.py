@@ -66,7 +66,7 @@ def test_the_report_and_info_name_the_specimen_and_the_starts(duoholo):
     duoholo("measure u.h5 --step 0,30,199,30 --save")
     duoholo("report u.h5 --out u.pdf")
     text = pypdf.PdfReader("u.pdf").pages[0].extract_text()
-    parts = "180.0 ± 3.6 nm", "band: ± one standard", "specimen: clear", "starts: smooth, step edges"
+    parts = "180.0 ± 3.6 nm", "band: ± one standard", "Specimen clear", "Starts smooth, step edges"
     assert [part for part in parts if part not in text] == []
     assert "Specimen: clear\n  Starts: smooth, step edges" in duoholo("info u.h5").out
 
@@ -74,7 +74,8 @@ def test_the_report_and_info_name_the_specimen_and_the_starts(duoholo):
 def test_a_result_with_no_trusted_thickness_still_gives_a_report(duoholo):
     write_capture("b.h5", make_capture(), [make_uncertain_result(untrusted_rows=64)])
     duoholo("report b.h5 --out b.pdf")
-    assert pypdf.PdfReader("b.pdf").pages[0].extract_text().count("12800 untrusted pixels") == 1
+    text = pypdf.PdfReader("b.pdf").pages[0].extract_text()
+    assert "No trusted thickness" in text and "optical thickness (nm)" not in text
 
 
 def test_the_commands_say_to_solve_a_freely_fitted_result_again(duoholo):
@@ -87,6 +88,6 @@ def test_a_finished_fit_without_a_thickness_is_not_called_a_preview(duoholo):
     result = replace(make_uncertain_result(untrusted_rows=64), quantitative=False, verdict="It absorbs.")
     write_capture("b.h5", make_capture(), [result])
     assert duoholo("export b.h5 --map intensity --to b.tif").err.strip() == "It absorbs."
-    titles = [result_picture(result, name).title for name in ("thickness", "intensity")]
+    titles = [result_picture(Study(result), name).title for name in ("thickness", "intensity")]
     assert titles == ["Optical thickness, not quantitative", "Intensity, 647 nm"]
     assert Study(result).provenance["method"] == "joint (not quantitative)"

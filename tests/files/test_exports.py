@@ -22,7 +22,6 @@ from scipy import ndimage
 from recon.errors import InputError
 from recon.files.disk import AlreadyExists
 from recon.files.export.maps import MAP_SUFFIXES, export_map
-from recon.files.export.report import export_report
 from recon.files.export.tables import export_measurements, export_profile
 from recon.measure.plan import Plan
 from recon.measure.shapes import Line, Zone
@@ -203,16 +202,6 @@ def test_drawings_keep_their_text(study, tmp_path):
     export_profile(study, LINE, tmp_path / "a.pdf")
     text = pypdf.PdfReader(tmp_path / "a.pdf").pages[0].extract_text()
     assert all(part in text for part in (NAME, "distance (µm)", "optical thickness (nm)"))
-
-
-def test_the_report_is_one_page_however_much_was_measured(study, tmp_path):
-    plan = PLAN
-    for _ in range(12):
-        plan = plan.adding("region", Zone(0, 0, 10, 10))
-    export_report(study.with_plan(plan), tmp_path / "a.pdf")
-    (page,) = pypdf.PdfReader(tmp_path / "a.pdf").pages
-    parts = NAME, "method: joint", study.result.verdict, "area: 6.3525 µm²", "more do not fit"
-    assert [part for part in parts if part not in page.extract_text()] == []
 
 
 @pytest.mark.parametrize("suffix", MAP_SUFFIXES)

@@ -5,13 +5,17 @@ import numpy as np
 import pandas
 import pytest
 import tifffile
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QTabBar
 
 from app.pictures import Picture
 from app.qt.measure import MeasurePanel, views
-from app.qt.widgets.controls import column, row
+from app.qt.measure.exporting import ExportMenu
+from app.qt.measure.surface_view import SurfaceView
+from app.qt.widgets.controls import row
+from app.qt.widgets.dock import Dock
 from app.qt.widgets.map_view import MapView
 from recon.files.capture_file import write_capture
 from recon.files.studies import read_history
@@ -28,6 +32,7 @@ from tests.files.samples import (
 )
 from tests.qt.fixtures import *  # noqa: F403
 from tests.qt.fixtures import PATIENCE_MS, answer_yes, click, take_error, type_into
+from tests.qt.window.driving import drag, pick
 
 
 class Bench:
@@ -36,11 +41,13 @@ class Bench:
     def __init__(self, qtbot, folder):
         self.qtbot, self.folder = qtbot, folder
         self.view = MapView()
-        self.panel = MeasurePanel(self.view)
+        self.dock = Dock(self.view)
+        self.panel = MeasurePanel(self.view, self.dock)
         self.panel.setFixedWidth(330)
-        self.window = row(column(self.view, self.panel.plot), self.panel)
+        self.window = row(self.dock, self.panel)
+        self.exports = ExportMenu(self.window, self.panel, lambda: None)
         self.window.resize(1200, 900)
-        self.panel.levelled.connect(lambda study: self.draw(study.levelled_m))
+        self.panel.restudied.connect(lambda study: self.draw(study.levelled_m))
         qtbot.addWidget(self.window, before_close_func=lambda _: self.panel.flush())
         self.window.show()
 
@@ -63,6 +70,11 @@ class Bench:
 
     def press(self, button):
         click(button)
+        self.settle()
+
+    def sketch(self, tool, start, end):
+        click(self.panel.add.get(tool, self.panel.levelling.add))
+        drag(self.view, start, end)
         self.settle()
 
     def texts(self):
@@ -98,8 +110,9 @@ class Bench:
         self.qtbot.waitUntil(lambda: bool(found()), timeout=PATIENCE_MS)
         return found()[0]
 
-    def export(self, button, name=None):
-        click(button)
+    def export(self, *path, name=None):
+        self.exports.popup(self.window.pos())
+        pick(self.exports, *path)
         dialog = self.opened(QFileDialog)
         if name:
             dialog.findChild(QLineEdit).setText(name)
@@ -119,10 +132,10 @@ def test_a_step_is_measured_saved_undone_and_found_again(bench):
     panel = bench.panel
     assert not panel.add["step"].isEnabled()
     bench.show(*(saved := bench.save(bar_m())))
-    assert not panel.plot.isVisible()
-    bench.press(panel.add["step"])
+    assert not panel.docked.plot.isVisible()
+    bench.sketch("step", (20.5, 32.5), (180.5, 32.5))
     assert bench.shown("Step (optical thickness)") == 180
-    assert panel.plot.isVisible()
+    assert panel.docked.plot.isVisible()
     type_into(panel.material.sample, "1.5")
     bench.settle()
     assert "Step (height)" not in bench.texts()
@@ -148,15 +161,15 @@ def test_a_step_is_measured_saved_undone_and_found_again(bench):
 def test_a_line_and_its_cursors_follow_the_mouse_and_each_drag_is_one_undo(bench):
     panel = bench.panel
     bench.show(*bench.save(bar_m()))
-    bench.press(panel.add["profile"])
+    bench.sketch("profile", (20.5, 32.5), (180.5, 32.5))
     (line,) = panel.desk.plan.shapes
     bench.drag_on_map(line.end, (100, 10))
     assert panel.desk.plan.shapes[0].end == pytest.approx((100, 10), abs=0.6)
     assert panel.desk.plan.shapes[0].start == line.start
-    assert panel.plot.curves[0].yData[-1] == pytest.approx(180)
+    assert panel.docked.plot.curves[0].yData[-1] == pytest.approx(180)
 
-    second_um, length_um = panel.plot.cursors[1].value(), bench.shown("Length")
-    bench.drag(panel.plot, panel.plot.getViewBox(), (second_um, 90), (0.95 * length_um, 90))
+    second_um, length_um = panel.docked.plot.cursors[1].value(), bench.shown("Length")
+    bench.drag(panel.docked.plot, panel.docked.plot.getViewBox(), (second_um, 90), (0.95 * length_um, 90))
     assert bench.shown("Cursor difference (optical thickness)") == 180
     assert bench.shown("Between cursors") == pytest.approx(0.7 * length_um, rel=0.03)
     for _ in range(2):
@@ -167,13 +180,13 @@ def test_a_line_and_its_cursors_follow_the_mouse_and_each_drag_is_one_undo(bench
 def test_a_region_is_dragged_and_levelling_redraws_the_map(bench):
     panel = bench.panel
     bench.show(*bench.save(bar_m() + 1e-9 * np.arange(200)))
-    bench.press(panel.add["region"])
+    bench.sketch("region", (92, 24), (108, 40))
     (zone,) = panel.desk.plan.shapes
     bench.drag_on_map((zone.x + 8, zone.y + 8), (zone.x - 42, zone.y + 13))
     assert panel.desk.plan.shapes == [replace(zone, x=zone.x - 50, y=zone.y + 5)]
     assert bench.shown("Mean (optical thickness)") == pytest.approx(zone.x - 50 + 7.5)
-    for _ in range(2):
-        bench.press(panel.levelling.add)
+    bench.sketch("level", (6, 2), (39, 12))
+    bench.sketch("level", (160, 51), (193, 61))
     assert bench.shown("Mean (optical thickness)") == 0
     np.testing.assert_allclose(bench.view.values, bar_m() * 1e9, atol=0.01)
     panel.levelling.shape.set_value("quartic")
@@ -185,32 +198,47 @@ def test_a_region_is_dragged_and_levelling_redraws_the_map(bench):
 def test_a_lens_shows_its_residual_and_its_surface(bench):
     panel = bench.panel
     bench.show(*bench.save(0.5 * cap_height_m(40e-6, 1.6e-6)))
-    bench.press(panel.add["lens"])
+    bench.sketch("lens", (42, 32), (138, 128))
     assert bench.shown("Sag (optical thickness)") == pytest.approx(800, abs=5)
     click(panel.residual)
     residual = bench.opened(views.ResidualView)
-    assert 0 < np.abs(residual.map.values).max() < 5
-    residual.close()
+    assert 0 < np.abs(residual.values).max() < 5
     click(panel.surface)
-    if views.has_opengl():
-        bench.opened(views.SurfaceView).close()
-    else:
-        assert "OpenGL" in take_error(bench.qtbot)
+    surface = bench.opened(SurfaceView)
+    assert [end for *_, end in surface.axes] == pytest.approx([49.5, 44, 800], rel=0.01)
+    assert (
+        not surface.geometry()
+        .translated(surface.parentWidget().mapTo(bench.dock, QPoint()))
+        .intersects(bench.view.geometry())
+    )
+    before = surface.grab().toImage()
+    QTest.mousePress(surface, Qt.MouseButton.LeftButton, pos=QPoint(100, 100))
+    QTest.mouseMove(surface, QPoint(180, 120))
+    QTest.mouseRelease(surface, Qt.MouseButton.LeftButton, pos=QPoint(180, 120))
+    assert surface.grab().toImage() != before
+
+    type_into(panel.material.sample, "1.5")
+    type_into(panel.material.medium, "1")
+    bench.settle()
+    assert surface.axes[2][2] == pytest.approx(1600, rel=0.01)
+    assert bench.dock.panels() == [surface]  # the residual was of the fit without indices
+    click(bench.dock.tabs.tabBar().tabButton(0, QTabBar.ButtonPosition.RightSide))
+    assert not bench.dock.tabs.isVisible()
 
 
-def test_buttons_export_and_ask_before_replacing(bench):
-    panel, exports = bench.panel, bench.panel.exports
+def test_the_menu_exports_and_asks_before_replacing(bench):
+    exports = bench.exports
     bench.show(*bench.save(bar_m()))
-    assert not exports.maps["Metrology"].isEnabled()
-    assert not exports.profiles["CSV"].isEnabled()
-    bench.export(exports.maps["Fiji"])
+    assert not exports.metrology.isEnabled()
+    assert not exports.profiles.menuAction().isEnabled()
+    bench.export("Map for Fiji", "Optical thickness…")
     assert tifffile.imread(bench.wait_for("a optical thickness.ome.tif"))[0, 100] == pytest.approx(180)
 
-    bench.press(panel.add["profile"])
+    bench.sketch("profile", (20.5, 32.5), (180.5, 32.5))
     (bench.folder / "mine.csv").write_text("mine")
-    bench.export(exports.profiles["CSV"], "mine")
-    assert "mine.csv already exists" in answer_yes(bench.qtbot)
-    bench.qtbot.waitUntil(lambda: exports.status.text() == "Saved mine.csv", timeout=PATIENCE_MS)
+    bench.export("Profile", "CSV…", name="mine")
+    with bench.qtbot.waitSignal(exports.saved, timeout=PATIENCE_MS):
+        assert "mine.csv already exists" in answer_yes(bench.qtbot)
     assert pandas.read_csv(bench.folder / "mine.csv")["optical_thickness_nm"].max() == pytest.approx(180)
 
 
@@ -219,7 +247,7 @@ def test_a_time_lapse_shares_its_measurements_and_plots_them(bench):
     frames = [bench.save(bar_m(n * 50e-9), f"{n}.h5", time=NOON + timedelta(seconds=2 * n)) for n in range(3)]
     panel.set_series(bench.folder)
     bench.show(*frames[1])
-    bench.press(panel.add["region"])
+    bench.sketch("region", (92, 24), (108, 40))
     bench.show(*frames[2])
     assert bench.shown("Mean (optical thickness)") == 100
     click(panel.against_time)
@@ -227,7 +255,11 @@ def test_a_time_lapse_shares_its_measurements_and_plots_them(bench):
     bench.qtbot.waitUntil(series.export.isEnabled, timeout=PATIENCE_MS)
     np.testing.assert_allclose(series.curve.getData(), [[0, 2, 4], [0, 50, 100]], rtol=1e-6)
     assert series.status.text() == "3 of 3 frames plotted."
-    series.close()
+    assert bench.dock.panels() == [series]
+    bench.export("Readings of every frame", "CSV…", name="table")
+    assert pandas.read_csv(bench.wait_for("table.csv")).groupby("time_s")[
+        "value"
+    ].first().to_dict() == pytest.approx({0: 0, 2: 50, 4: 100})
     panel.flush()
     assert isinstance(read_history(bench.folder).plan.shapes[0], Zone)
 
@@ -238,17 +270,15 @@ def test_a_reading_its_profile_and_its_series_show_the_uncertainty(bench):
         write_capture(bench.folder / f"{n}.h5", make_capture(time=NOON + timedelta(seconds=n)), [result])
     panel.set_series(bench.folder)
     bench.show(bench.folder / "0.h5", 0, result)
-    bench.press(panel.add["step"])
+    bench.sketch("step", (20.5, 32.5), (180.5, 32.5))
     assert bench.texts()["Step (optical thickness)"] == "180.0 ± 3.6 nm"
-    (band,) = panel.plot.bands
+    (band,) = panel.docked.plot.bands
     assert (band.opts["y0"].min(), band.opts["y1"].max()) == pytest.approx((-4.8, 186))
     click(panel.against_time)
     series = bench.opened(views.SeriesView)
     bench.qtbot.waitUntil(series.export.isEnabled, timeout=PATIENCE_MS)
     assert series.bars.opts["height"] == pytest.approx([7.2, 7.2], rel=1e-4)
-    series.close()
-    panel.exports.map.set_value(("uncertainty", None, False))
-    bench.export(panel.exports.maps["Fiji"])
+    bench.export("Map for Fiji", "Uncertainty…")
     assert tifffile.imread(bench.wait_for("0 uncertainty.ome.tif"))[30, 100] == pytest.approx(6)
 
 
@@ -256,6 +286,7 @@ def test_a_file_that_has_gone_is_reported_once(bench):
     bench.show(*(saved := bench.save(bar_m())))
     saved[0].unlink()
     click(bench.panel.add["region"])
+    drag(bench.view, (92, 24), (108, 40))
     bench.panel.flush()
     assert "does not exist" in take_error(bench.qtbot)
     bench.settle()

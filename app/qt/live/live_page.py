@@ -62,8 +62,8 @@ class LivePage(QWidget):
         self.view_buttons = {name: button(text, tip=tip, role="flat") for name, (text, tip) in _VIEWS.items()}
         self.crosshair = toggle("", "crosshairs", "Mark the middle of the frame")
         self.pause = toggle("Pause", "pause", "Hold the picture. Capture still takes a fresh frame. (P)")
-        self.profile = Probe(self.views[1:], {"": ACCENT})
-        self.profile.setFixedHeight(150)
+        self.profile = Probe(self.views[1:], [ACCENT])
+        self.profile.setFixedHeight(130)
         self._hairs = [pg.InfiniteLine(angle=angle, pen=WARNING) for _ in self.views for angle in (0, 90)]
         self._lay_out()
 
@@ -218,7 +218,7 @@ class LivePage(QWidget):
     def _show_result(self, live: LiveResult) -> None:
         study = Study(live.result)
         picture = in_place(result_picture(study, "thickness", final=live.settled), live.result)
-        self.profile.show_pictures([picture], "Thickness")
+        self.profile.show_pictures([picture])
         self.views[1].show_picture(picture, f"frame {live.frame_number}")
         if live.settled:
             self.verdict.judge(study)

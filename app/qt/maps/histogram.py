@@ -40,7 +40,7 @@ class Histogram(ColourBar):
     def paint_more(self, painter: QPainter, bar: QRectF) -> None:
         width = bar.width() / _BINS
         for index, share in enumerate(self._heights.tolist()):
-            column = QRectF(bar.left() + index * width, bar.top() - 1, width, -share * _HEIGHT_PX)
+            column = QRectF(bar.left() + index * width, bar.top() - 1, width + 1, -share * _HEIGHT_PX)
             painter.fillRect(column.normalized(), QColor(DISABLED))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QColor(TEXT))

@@ -251,7 +251,7 @@ class ColourBar(QWidget):
             painter.setPen(QColor(MUTED))
             painter.drawText(QPointF(bar.right() + 8, bar.bottom() + 1), self.unit)
             low, high = self.span
-            step = round_length((high - low) / max(2, bar.width() / 110))
+            step = round_length((high - low) / max(2 if bar.width() > 130 else 1, bar.width() / 110))
             for tick in np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step + 0.0:
                 x = self.x_of(float(tick))
                 painter.drawLine(QPointF(x, bar.bottom()), QPointF(x, bar.bottom() + 2))

@@ -1,6 +1,6 @@
 """One line through several views, with the profile of each picture in one plot. Nothing of it is saved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -18,12 +18,12 @@ from recon.measure.shapes import Line, Point
 
 
 class Probe(Plot):
-    """`names` are the colours of the curves by name. `draw` starts a new line on the first view."""
+    """It has a curve of each colour. `draw` starts a new line on the first view."""
 
-    def __init__(self, views: Sequence[MapView], names: Mapping[str, str]) -> None:
+    def __init__(self, views: Sequence[MapView], colours: Sequence[str]) -> None:
         super().__init__("Distance (µm)", "")
         self.line: Line | None = None
-        self.curves = [self.curve(colour, name) for name, colour in names.items()]
+        self.curves = [self.curve(colour) for colour in colours]
         self.draw = button("Profile", icon_name="vector-line", tip="Drag out another line", role="flat")
         self._pictures: Sequence[Picture | None] = ()
         self._within = QRectF()
@@ -37,11 +37,11 @@ class Probe(Plot):
             handle.sigRegionChanged.connect(partial(self._follow, dragging=True))
             handle.sigRegionChangeFinished.connect(partial(self._follow, dragging=False))
 
-    def show_pictures(self, pictures: Sequence[Picture | None], label: str = "") -> None:
+    def show_pictures(self, pictures: Sequence[Picture | None]) -> None:
         """Take a picture for each curve. The line stays while the part that they all cover does."""
         self._pictures, within = pictures, QRectF()
         if shown := [picture for picture in pictures if picture]:
-            self.setLabel("left", f"{label} ({shown[0].unit})")
+            self.setLabel("left", shown[0].unit)
             with suppress(InputError):
                 within = QRectF(*common_part(*shown))
         if within.isValid() and within != self._within:

@@ -31,7 +31,8 @@ class Docked(QObject):
         if not self.plot.curves:
             self._dock.remove(self.plot)
         elif self.plot not in self._dock.panels():
-            self._dock.add("Profiles", self.plot, closable=False)
+            self._dock.add("", self.plot, closable=False)
+        self._dock.rename(self.plot, self.plot.heading)
 
     def show_surface(self) -> None:
         if self._desk.study:

@@ -101,7 +101,7 @@ class ExportMenu(QMenu):
         if study is not None:
             self.metrology.setEnabled(study.plan.material.index_step is not None)
             self.profiles.menuAction().setEnabled(self._panel.line is not None)
-            self.tables.menuAction().setEnabled(bool(study.plan.measurements))
+            self.tables.menuAction().setEnabled(bool(study.plan.measurements or study.plan.find))
             self.tables.setTitle("Readings of every frame" if self._desk.series else "Readings")
 
     def _list_maps(self, target: str) -> None:

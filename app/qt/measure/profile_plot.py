@@ -18,8 +18,9 @@ from recon.measure.shapes import Line
 
 class ProfilePlot(Plot):
     def __init__(self, desk: Desk) -> None:
-        super().__init__("Distance (µm)", "Optical thickness (nm)")
+        super().__init__("Distance (µm)", "nm")
         self._desk = desk
+        self.heading = ""
         self._selected = -1
         self._length_um = 1.0
         self.curves: list[pg.PlotDataItem] = []
@@ -44,7 +45,7 @@ class ProfilePlot(Plot):
             cursor.setVisible(cursor.moving)
         if study is not None:
             step = study.plan.material.index_step
-            self.setLabel("left", "Optical thickness (nm)" if step is None else "Height (nm)")
+            self.heading = "Optical thickness profiles" if step is None else "Height profiles"
             for index, measurement in enumerate(study.plan.measurements):
                 if not isinstance(line := measurement.shape, Line):
                     continue

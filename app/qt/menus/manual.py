@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtGui import QDesktopServices, QTextCursor
 from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QTextBrowser, QWidget
 
 import resources
@@ -70,6 +70,14 @@ class Manual(QDialog):
         self.page.setMarkdown(self._paths[place].read_text("utf-8"))
         document = self.page.document()
         document.setDocumentMargin(14)
+        block = document.begin()
+        while block.isValid():  # Markdown's paragraphs come with no room between them
+            if not QTextCursor(block).currentTable() and not block.blockFormat().nonBreakableLines():
+                spaced = block.blockFormat()
+                spaced.setTopMargin(18 if spaced.headingLevel() else 6)
+                spaced.setBottomMargin(6)
+                QTextCursor(block).setBlockFormat(spaced)
+            block = block.next()
         cursor = document.find("\ufffc")
         while not cursor.isNull():  # each picture, which would be wider than the page
             if cursor.charFormat().isImageFormat():

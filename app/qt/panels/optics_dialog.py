@@ -39,8 +39,8 @@ class OpticsDialog(QDialog):
         self.source = QuantityField(
             "mm", 1e-5, 1e3, blank="collimated", tip="From a point source, or a beam's focus, to the sample"
         )
-        self.defocused = QCheckBox("The sample, not the camera")
-        self.defocused.setToolTip("The distance is still given on the camera's side")
+        self.defocused = QCheckBox("The sample")
+        self.defocused.setToolTip("Not the camera. The distance is still given on the camera's side.")
         arm_tip = "Amplitude of the reference arm over the object arm, for each wavelength"
         self.ratios = [QuantityField("", 0, 100, step=0.1, blank="no arm", tip=arm_tip) for _ in range(2)]
         self.range = [
@@ -94,7 +94,7 @@ class OpticsDialog(QDialog):
         layout.addWidget(self.message)
         layout.addWidget(row(load, None, button("Cancel", self.reject), self.ok, margin=8))
         self.ok.setMinimumWidth(80)
-        self.setMinimumWidth(700)
+        self.setMinimumWidth(760)
 
     def load(self, path: Path) -> None:
         try:

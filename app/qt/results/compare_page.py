@@ -47,8 +47,9 @@ class Side(QWidget):
         name.setFixedWidth(12)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(10, 0, 0, 0)
-        for choice in (self.capture, self.chooser):
-            choice.setFixedWidth(150)
+        self.capture.setFixedWidth(120)
+        self.capture.view().setMinimumWidth(260)
+        self.chooser.setFixedWidth(160)
         for widget in (name, self.capture, self.chooser, self.verdict):
             layout.addWidget(widget, int(widget is self.verdict))
         self.capture.activated.connect(lambda: self.load(self.capture.value()))
@@ -121,7 +122,7 @@ class ComparePage(QWidget):
         self.kind.setMinimumWidth(150)
         self.keep = toggle("Keep A", "pin-outline", "A stays while you choose B in the list of captures")
         self.account = OneLine()
-        self.profile = Probe(self.views, _COLOURS)
+        self.profile = Probe(self.views, list(_COLOURS.values()))
         self.profile.setMinimumHeight(130)
         tools = self.kind, self.keep, self.account, None, self.profile.draw, *zoom_buttons(self.views[0])
         layout = QVBoxLayout(self)
@@ -141,9 +142,12 @@ class ComparePage(QWidget):
 
     def keep_chosen(self) -> None:
         """Make the result that is open A, for whichever is chosen next to be B."""
-        if opened := self._selection.opened:
+        entry, opened = self._selection.entry, self._selection.opened
+        if entry:
+            index = opened.index if opened and opened.entry == entry and opened.result else None
             self.keep.setChecked(True)
-            self.sides[0].load(opened.entry, self._selection.frame, opened.index if opened.result else None)
+            self.sides[0].load(entry, self._selection.frame, index)
+            self.sides[0].offer(self._entries())
 
     def showEvent(self, event: QEvent) -> None:
         before = [side.asked for side in self.sides]
@@ -183,7 +187,7 @@ class ComparePage(QWidget):
             else:
                 side.view.clear()
                 side.view.set_title(f"This result has no {name} map" if side.study else "")
-        self.profile.show_pictures(pictures, MAPS[name])
+        self.profile.show_pictures(pictures)
         self.difference.clear()
         self.difference.set_title("")
         self.account.show_text("")

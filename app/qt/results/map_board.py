@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from app.pictures import MAPS, Picture, maps_of, result_picture
@@ -15,6 +16,7 @@ from drivers.setup import laser_name
 from recon.colour_scales import Levels
 from recon.measure.study import Study
 
+_ROOM_FOR_THREE_PX = 600, 360
 _Ends = tuple[float | None, float | None]
 
 
@@ -90,6 +92,16 @@ class MapBoard(QWidget):
         self.wavelength.setVisible(len(wavelengths) > 1)
         self._draw()
 
+    @property
+    def _alone(self) -> bool:
+        """Whether the large map has the board to itself, as it does when the dock leaves little room."""
+        width, height = _ROOM_FOR_THREE_PX
+        return self.fill.isChecked() or self.width() < width or self.height() < height
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self._alone != self.beside[0].isHidden():
+            self._draw()
+
     def begin_capture(self) -> None:
         """A typed scale stays for the next capture, and a dragged one does not."""
         self._dragged, self._shared = {}, {}
@@ -160,10 +172,10 @@ class MapBoard(QWidget):
             self.kind.set_value(first)
         self._picture = picture_of(first)
         self._draw_main()
-        self._grid.setColumnStretch(1, 0 if self.fill.isChecked() else 2)
+        self._grid.setColumnStretch(1, 0 if self._alone else 2)
         for view, name in zip(self.beside, others, strict=False):
-            view.setVisible(not self.fill.isChecked())
-            if not self.fill.isChecked():
+            view.setVisible(not self._alone)
+            if not self._alone:
                 view.show_picture(self._styled(picture_of(name), name))
         for view in (self.main, *self.beside):
             view.hatching.setVisible(self.hatch.isChecked())

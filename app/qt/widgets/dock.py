@@ -35,17 +35,21 @@ class Dock(QSplitter):
             for other in self.panels():
                 if closable and type(other) is type(panel):
                     self.close_panel(other)
-            index = self.tabs.addTab(panel, title.replace("&", "&&"))
+            index = self.tabs.addTab(panel, "")
             if closable:
                 close = button(
                     "", lambda: self.close_panel(panel), icon_name="close", tip="Close", role="flat"
                 )
                 close.setStyleSheet("padding: 0; min-height: 0")
                 self.tabs.tabBar().setTabButton(index, QTabBar.ButtonPosition.RightSide, close)
+        self.rename(panel, title)
         self.tabs.setCurrentWidget(panel)
         self.tabs.show()
         if share > self._share:
             self._divide(share)
+
+    def rename(self, panel: QWidget, title: str) -> None:
+        self.tabs.setTabText(self.tabs.indexOf(panel), title.replace("&", "&&"))
 
     def panels(self) -> list[QWidget]:
         return [panel for index in range(self.tabs.count()) if (panel := self.tabs.widget(index))]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recon.colour_scales import levels_for
 from recon.measure.layers import Layer, layer
 from recon.measure.shapes import Line
 from recon.measure.study import Study
@@ -27,10 +28,9 @@ _drawing = threading.Lock()  # Matplotlib's settings and fonts are shared by the
 
 
 @contextmanager
-def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Iterator["Figure"]:
-    """Yield an empty figure, and save it afterwards. Its text is never read as markup."""
+def _house_style() -> Iterator[None]:
+    """Text is never read as markup."""
     import matplotlib
-    from matplotlib.figure import Figure
 
     style = matplotlib.rc_context(
         {
@@ -43,11 +43,35 @@ def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Itera
     )
     with _drawing, style, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # it is drawn as a box
+        yield
+
+
+@contextmanager
+def figure_saved(path: Path, study: Study, inches: tuple[float, float]) -> Iterator["Figure"]:
+    """Yield an empty figure, and save it afterwards."""
+    from matplotlib.figure import Figure
+
+    with _house_style():
         figure = Figure(inches, layout="constrained")
         yield figure
         # In memory, since the PDF writer hides a full disk behind an error of its own.
         content = io.BytesIO()
         figure.savefig(content, format=path.suffix[1:], dpi=200, metadata={"Title": title(study)})
+    path.write_bytes(content.getbuffer())
+
+
+@contextmanager
+def pages_saved(path: Path, study: Study, pages: Sequence["Figure"]) -> Iterator[None]:
+    """Save, as one PDF, the figures that have been added to `pages` by the end."""
+    import matplotlib
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    content = io.BytesIO()
+    with _house_style(), matplotlib.rc_context({"font.size": 8}):
+        yield
+        with PdfPages(content, metadata={"Title": title(study)}) as document:
+            for page in pages:
+                document.savefig(page, dpi=250)
     path.write_bytes(content.getbuffer())
 
 
@@ -77,12 +101,7 @@ def draw_map(axes: "Axes", study: Study, shown: Layer, plane: int = 0) -> None:
     values = shown.shown[plane]
     known = values[np.isfinite(values)]
     cyclic = shown.name == "phase" and not shown.is_spread
-    low, high = np.percentile(known, [0.05, 99.95]) if known.size else (0, 1)
-    if cyclic or shown.name == "residual":
-        high = np.pi if cyclic else max(-low, high)
-        low = -high
-    elif shown.name == "uncertainty":
-        low = 0
+    low, high = levels_for("spread" if shown.is_spread else shown.name, values)
     colours = matplotlib.colormaps["viridis" if shown.is_spread else _COLOURS.get(shown.name, "viridis")]
     picture = axes.imshow(
         values,
@@ -111,6 +130,8 @@ def draw_profiles(axes: "Axes", study: Study, lines: Sequence[tuple[Line, str]])
             axes.set_title("band: ± one standard uncertainty", loc="right", size=8)
     axes.set(xlabel="distance (µm)", ylabel="optical thickness (nm)")
     axes.grid(alpha=0.3)
+    low, high = axes.get_ylim()
+    axes.set_ylim(levels_for("thickness", np.array([[low, high]])))  # a flat profile is not stretched
     if (step := study.plan.material.index_step) is not None:
         heights = axes.secondary_yaxis(
             "right", (lambda nm: np.divide(nm, step), lambda nm: np.multiply(nm, step))
@@ -120,7 +141,11 @@ def draw_profiles(axes: "Axes", study: Study, lines: Sequence[tuple[Line, str]])
 
 def draw_line(axes: "Axes", line: Line, colour: str) -> None:
     """A dot marks where the profile starts."""
-    x, y = np.transpose([line.start, line.end])
+    from matplotlib.patches import Circle
+
+    if line.around:
+        axes.add_artist(Circle(line.start, line.length_px, fill=False, edgecolor=colour, linewidth=0.6))
+    x, y = np.transpose(line.points)
     axes.plot(
         x, y, "o-", color=colour, markevery=[0], markersize=3, linewidth=1.2, scalex=False, scaley=False
     )

@@ -4,10 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from app.folders import captures_folder
 from app.qt.main_window import MainWindow
+from app.work.day import day_folder
 from recon import methods
+from recon.files.capture_file import write_capture
 from recon.result import Progress
-from tests.qt.window.driving import small_profile, wait
+from tests.files.samples import make_capture
+from tests.qt.window.driving import click_capture, finished_result, small_profile, wait
 
 
 @pytest.fixture
@@ -27,6 +31,32 @@ def open_window(qtbot):
         return window
 
     return open_
+
+
+@pytest.fixture
+def store():
+    """Save results under today's captures, or another day's."""
+
+    def store_(name, *results, capture=None, day=None, **fields):
+        (folder := day_folder(captures_folder(), day)).mkdir(parents=True, exist_ok=True)
+        write_capture(folder / f"{name}.h5", replace(capture or make_capture(), name=name, **fields), results)
+        return folder / f"{name}.h5"
+
+    return store_
+
+
+@pytest.fixture
+def showing(qtbot, open_window, store):
+    """Open the window on the capture 0001, which holds these results."""
+
+    def show(*results, **fields):
+        store("0001", *results, **fields)
+        window = open_window(frame_rate_hz=2)
+        click_capture(qtbot, window, "0001")
+        finished_result(qtbot, window)
+        return window
+
+    return show
 
 
 @pytest.fixture

@@ -1,9 +1,10 @@
 """Work the main window as an operator does."""
 
 import pytest
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QTabWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QMenu, QMessageBox, QTabWidget
 
 from app.profiles import simulated_profile
 from drivers.setup import BenchSetup, Devices
@@ -122,3 +123,57 @@ def click_corners(view, *corners):
     for corner in corners:
         QTest.mouseClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=_on_screen(view, corner))
     QTest.mouseDClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=_on_screen(view, corners[-1]))
+
+
+def draw(qtbot, window, tool, *points):
+    """Press a tool of the Measure tab, draw with it, and wait for the reading."""
+    turn_to(window, "Measure")
+    click(window.measure.levelling.add if tool == "level" else window.measure.add[tool])
+    (click_corners if tool == "polygon" else drag)(window.maps.view, *points)
+    wait(qtbot, lambda: not window.measure.desk.busy)
+
+
+def _entry(menu, text):
+    return next(one for one in menu.actions() if one.text().replace("&", "").partition("\t")[0] == text)
+
+
+def pick(menu, *path):
+    """Click through the menu bar or an open menu."""
+    for text in path:
+        assert menu.isVisible(), text
+        action = _entry(menu, text)
+        assert action.isEnabled(), text
+        middle = menu.actionGeometry(action).center()
+        for step in range(-8, 1):  # a menu takes no click until the mouse has moved in it
+            QTest.mouseMove(menu, middle + QPoint(step, 0))
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=middle)
+        if text is not path[-1]:
+            menu = QMenu.menuInAction(action)
+
+
+def right_click(widget, at=None):
+    """Return the menu that opens."""
+    widget = widget.viewport() if hasattr(widget, "viewport") else widget
+    at = at or widget.rect().center()
+    QApplication.sendEvent(
+        widget, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, widget.mapToGlobal(at))
+    )
+    return QApplication.activePopupWidget()
+
+
+def press_key(qtbot, window, key, modifier=Qt.KeyboardModifier.NoModifier):
+    window.activateWindow()
+    wait(qtbot, window.isActiveWindow)
+    QTest.keyClick(window.windowHandle(), key, modifier)
+
+
+def click_capture(qtbot, window, name):
+    """Click the row of the list whose title begins so, and wait until it is open."""
+    listed = window.captures.list
+    item = next(one for one in map(listed.item, range(listed.count())) if one.text().startswith(name))
+    QTest.mouseClick(listed.viewport(), Qt.MouseButton.LeftButton, pos=listed.visualItemRect(item).center())
+    wait(qtbot, lambda: not window.selection.loading and window.captures.annotations.isEnabled())
+
+
+def titles(window):
+    return list(window.captures.entries().values())

@@ -13,6 +13,7 @@ from tests.qt.window.driving import (
     choose,
     choose_method,
     dialog_of,
+    draw,
     finished_result,
     press_and_await_entry,
     turn_to,
@@ -25,10 +26,10 @@ def test_pressing_capture_on_the_800_nm_microlens_gives_its_peak_within_10_nm(qt
     window = open_window(shape=(256, 256), distance_m=10e-3)
     path = capture(qtbot, window)
     result = finished_result(qtbot, window)
-    thickness = window.maps.thickness
+    thickness = window.maps.view
     assert thickness.isVisible()
     assert (thickness.colour_bar.unit, read_contents(path).results[0].method) == ("nm", "joint")
-    assert window.maps.verdict.label.text().startswith(result.verdict)
+    assert window.maps.verdict.label.text().startswith("Trusted  ·  optical thickness typically ± ")
     assert thickness.values[result.trusted].max() == pytest.approx(800, abs=10)
 
 
@@ -58,9 +59,9 @@ def test_a_whole_day_on_a_rig_whose_truth_is_hidden(qtbot, open_window, arm):
     choose(window.instrument.sample.sample, "step")
     path = capture(qtbot, window)
     finished_result(qtbot, window)
-    QTest.keyClicks(window.captures.notes, "Etched step")
-    turn_to(window, "Measure")
-    click(window.measure.add["step"])
+    wait(qtbot, window.captures.annotations.isEnabled)
+    QTest.keyClicks(window.captures.annotations.notes, "Etched step")
+    draw(qtbot, window, "step", (19, 96), (173, 96))
     desk = window.measure.desk
     wait(qtbot, lambda: not desk.busy and desk.study.plan.measurements)
     step_m = desk.study.measure(desk.study.plan.measurements[0])["step (optical thickness)"].value

@@ -15,6 +15,7 @@ from tests.qt.window.driving import (
     choose,
     choose_method,
     dialog_of,
+    drag,
     finished_result,
     press_and_await_entry,
     small_profile,
@@ -103,7 +104,7 @@ def test_a_changed_exposure_or_laser_marks_the_background_stale(qtbot, open_wind
     choose_method(window, "backprop")
     capture(qtbot, window)
     finished_result(qtbot, window)
-    assert "stale" in window.maps.verdict.label.text()
+    assert "stale" in window.maps.verdict.details.text()
 
 
 def test_one_click_sets_the_exposure_and_names_the_weak_laser(qtbot, open_window):
@@ -166,6 +167,7 @@ def test_a_region_does_not_follow_to_another_rig(qtbot, open_window):
     window = open_window()
     choose_method(window, "backprop")
     click(window.live.region_box.button)
+    drag(window.live.views[0], (24, 24), (72, 72))
     capture(qtbot, window)
     choose(window.bar.rigs.profile, "Smaller")
     wait(qtbot, lambda: window.rig.profile.name == "Smaller" and window.bar.capture.isEnabled())

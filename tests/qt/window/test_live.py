@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
+from app.qt.maps.map_items import CLIPPED_COLOUR
 from app.work.day import entries_in
 from recon import methods
 from recon.files.capture_file import read_contents
@@ -10,8 +11,11 @@ from tests.qt.fixtures import click, take_error, type_into
 from tests.qt.window.driving import (
     capture,
     choose_method,
+    drag,
     finished_result,
+    pick,
     press_and_await_entry,
+    right_click,
     turn_to,
     wait,
 )
@@ -57,6 +61,7 @@ def test_the_preview_and_the_capture_use_the_live_region(qtbot, open_window):
     window = open_window()
     choose_method(window, "backprop")
     click(window.live.region_box.button)
+    drag(window.live.views[0], (24, 24), (72, 72))
     click(window.live.view_buttons["refocused"])
     wait(qtbot, lambda: window.live.views[0].values.shape == (48, 48))
     capture(qtbot, window)
@@ -121,14 +126,14 @@ def test_a_time_lapse_plays_on_one_colour_scale(qtbot, open_window):
     seen = {}
     window.maps.measurable.connect(
         lambda opened: (
-            opened and seen.update({opened.path: (window.maps.thickness.colour_bar.levels, opened.result)})
+            opened and seen.update({opened.path: (window.maps.view.colour_bar.levels, opened.result)})
         )
     )
     click(window.player.play)
     wait(qtbot, lambda: len(seen) == 4 and len({levels for levels, _ in seen.values()}) == 1)
     click(window.player.play)
     maps_nm = np.stack([result.optical_thickness_m * 1e9 for _, result in seen.values()])
-    assert window.maps.thickness.colour_bar.levels == pytest.approx((maps_nm.min(), maps_nm.max()), rel=1e-4)
+    assert window.maps.view.colour_bar.levels == pytest.approx((maps_nm.min(), maps_nm.max()), rel=1e-4)
     QTest.keyClick(window.player.slider, Qt.Key.Key_End)
     wait(qtbot, lambda: window.player.place.text().startswith("Frame 4"))
 
@@ -163,3 +168,41 @@ def test_the_lasers_are_switched_for_each_frame_only_where_the_interval_allows(q
     wait(qtbot, lambda: panel.tally.text() == "1 of 60 saved")
     assert window.rig.instrument.bench.lasers_on == [False, False]
     press_and_await_entry(qtbot, window, panel.record)
+
+
+def test_pause_holds_the_picture_but_not_the_camera(qtbot, open_window):
+    window = open_window()
+    live, camera = window.live, window.rig.instrument.camera
+    click(live.pause)
+    held = live.capture.frames[0].number
+    wait(qtbot, lambda: camera.latest.number > held + 3)
+    assert live.views[0].title.text().endswith(f"frame {held}") and "Paused" in live.notice.text()
+    pick(right_click(live.views[0]), "Pause the live view")
+    wait(qtbot, lambda: live.capture.frames[0].number > held and not live.notice.isVisible())
+
+
+def test_one_clipped_pixel_is_marked_where_it_lies(qtbot, open_window):
+    window = open_window()
+    view, bench = window.live.views[0], window.rig.instrument.bench
+    assert view.clipping.boundingRect().isEmpty()
+    frame = bench.expose()
+    frame[21, 70] = 4095
+    bench.expose = lambda *_: frame.copy()
+    wait(qtbot, lambda: not view.clipping.boundingRect().isEmpty())
+    picture = view.canvas.grab().toImage()
+    places = (view.view_box.mapViewToScene(QPointF(*at)).toPoint() for at in ((70.5, 21.5), (21.5, 70.5)))
+    assert [picture.pixelColor(at).name() == CLIPPED_COLOUR for at in places] == [True, False]
+
+
+def test_a_line_on_live_thickness_has_a_profile_that_follows_the_sample(qtbot, open_window):
+    window = open_window(sample="step")
+    choose_method(window, "backprop")
+    live, curve = window.live, window.live.profile.curves[0]
+    click(live.view_buttons["thickness"])
+    wait(qtbot, live.profile.draw.isEnabled)
+    click(live.profile.draw)
+    drag(live.views[1], (10.5, 48.5), (80.5, 48.5))
+    assert curve.xData[-1] == pytest.approx(70 * live.capture.rig.sample_pitch_m * 1e6, rel=0.02)
+    relief_nm = np.ptp(curve.yData)
+    window.rig.instrument.bench.change(sample="empty")
+    wait(qtbot, lambda: np.ptp(curve.yData) < relief_nm / 3)

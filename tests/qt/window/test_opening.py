@@ -19,6 +19,7 @@ from tests.qt.window.driving import (
     dialog_of,
     finished_result,
     give_path,
+    titles,
     wait,
 )
 
@@ -64,7 +65,11 @@ def test_a_real_hologram_asks_for_its_optics_and_is_reconstructed(qtbot, window,
 
     drop(window, source)
     again = dialog_of(qtbot, window, ImageDialog)
+    click(again.ok)
+    assert again.message.text() == "Still to give: distance."
+    type_into(again.distance, "10")
     assert again.rig() == rig
+    wait(qtbot, lambda: titles(window) == ["0001 z10mm (beads)"])
     again.reject()
 
 
@@ -114,14 +119,17 @@ def test_notes_stay_with_their_own_capture_and_are_listed_as_plain_text(qtbot, w
     paths = []
     for note in ("<b>first</b> = 1", "second"):
         paths.append(capture(qtbot, window))
-        wait(qtbot, window.captures.notes.isEnabled)
-        QTest.keyClicks(window.captures.notes, note)
+        wait(qtbot, window.captures.annotations.notes.isEnabled)
+        QTest.keyClicks(window.captures.annotations.notes, note)
     finished_result(qtbot, window)
     listed = window.captures.list
     QTest.mouseClick(
         listed.viewport(), Qt.MouseButton.LeftButton, pos=listed.visualItemRect(listed.item(1)).center()
     )
-    assert (window.selection.entry, window.captures.notes.toPlainText()) == (paths[0], "<b>first</b> = 1")
+    assert (window.selection.entry, window.captures.annotations.notes.toPlainText()) == (
+        paths[0],
+        "<b>first</b> = 1",
+    )
     assert listed.item(1).text().endswith("<b>first</b> = 1")
     window.shut_down()
     assert [read_contents(path).notes for path in paths] == ["<b>first</b> = 1", "second"]

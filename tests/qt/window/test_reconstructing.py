@@ -42,7 +42,7 @@ def test_progress_shows_the_picture_the_misfit_and_the_time_left(qtbot, open_win
     window = open_window()
     capture(qtbot, window)
     wait(qtbot, lambda: window.maps.result and window.progress.time_left.text() == "42 s left")
-    assert "so far" in window.maps.thickness.title.text()
+    assert "so far" in window.maps.view.title.text()
     assert (window.progress.bar.value(), window.progress.misfit.text()) == (250, "misfit 3")
     assert len(window.progress.curve.yData) > 0
     assert window.measure.desk.study is None
@@ -100,7 +100,7 @@ def test_a_long_run_states_its_time_and_waits_for_a_yes(qtbot, previewed, slow_s
 
 
 def test_backprop_is_labelled_as_a_preview(previewed):
-    assert "preview" in previewed.maps.thickness.title.text()
+    assert "preview" in previewed.maps.view.title.text()
     assert "not quantitative" in previewed.maps.verdict.label.text()
 
 
@@ -113,12 +113,13 @@ def test_untrusted_pixels_are_hatched_and_earlier_results_stay_to_hand(qtbot, pr
     previewed.selection.reload()
     finished_result(qtbot, previewed)
     maps = previewed.maps
-    for view in (maps.thickness, maps.phase, maps.intensity):
+    for view in (maps.view, *maps.board.beside):
         view.point_at(QPointF(60, 31.5))
         assert "untrusted" in view.readout.text() and not view.hatching.boundingRect().isEmpty()
         view.point_at(QPointF(60, 32.5))
         assert "untrusted" not in view.readout.text()
-    assert (maps.verdict.label.text(), maps.verdict.label.property("role")) == ("Try again.", "warning")
+    assert (maps.verdict.label.text(), maps.verdict.label.property("role")) == ("25% untrusted", "warning")
+    assert maps.verdict.cause.text() == "Try again."
     choose(maps.chooser, 0)
     assert finished_result(qtbot, previewed).verdict == first.verdict
 
@@ -145,6 +146,8 @@ def test_slider_and_autofocus_refocus_and_reconstruct_uses_their_distance(qtbot,
 
 def test_a_dragged_region_is_solved_alone(qtbot, previewed):
     click(previewed.method.draw_region)
+    assert previewed.selection.region is None
+    drag(previewed.hologram.raw, (96, 96), (32, 32))
     assert previewed.selection.region == Region(32, 32, 64, 64)
     drag(previewed.hologram.raw, (64, 64), (44, 74))
     assert previewed.selection.region == pytest.approx(Region(12, 42, 64, 64), abs=1)
@@ -180,7 +183,7 @@ def test_a_stale_background_is_told_on_both_pages(qtbot, previewed):
     turn_to(previewed, "Compare")
     wait(qtbot, lambda: previewed.compare.sides[0].result)
     for verdict in (previewed.maps.verdict, previewed.compare.sides[0].verdict):
-        assert "The background is stale" in verdict.label.text()
+        assert "The background is stale" in verdict.cause.text()
 
 
 def test_an_unexpected_error_in_a_preview_is_shown_and_logged(qtbot, previewed, monkeypatch, caplog):

@@ -1,6 +1,7 @@
 """Stop and Esc from every state of the window, sent as the window system sends them."""
 
 import pytest
+import shiboken6
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtTest import QTest
@@ -12,7 +13,7 @@ from app.qt.widgets.choosing import ask_and_save
 from app.qt.wizard import CalibrationWizard
 from recon.errors import DuoHoloError
 from tests.qt.fixtures import answer_yes, click
-from tests.qt.window.driving import dialog_of, wait
+from tests.qt.window.driving import dialog_of, right_click, wait
 from tests.wizard.driving import do_step
 
 
@@ -63,6 +64,9 @@ def ways_to_cover(window, folder):
         "question": rigs.delete_rig.trigger,
         "error": lambda: show_error(window, DuoHoloError("Something.")),
         "menu": lambda: rigs.more.menu().popup(window.pos()),
+        "menu bar": lambda: window.menus.setActiveAction(window.menus.actions()[0]),
+        "right click": lambda: right_click(window.live.views[0]),
+        "manual": lambda: window.menus._open_manual("window.md"),
         "list": rigs.profile.showPopup,
     }
 
@@ -79,6 +83,7 @@ def test_the_stage_halts_behind_every_dialog_menu_and_list(qtbot, open_window, t
         press(window)
         assert halts(move), name
         assert all(w.isVisible() for w in shown if isinstance(w, QDialog)), name
+        shown = filter(shiboken6.isValid, shown)  # a right click's menu goes when it closes
         for widget in sorted(shown, key=lambda w: not isinstance(w, QFileDialog)):
             widget.close()
         wait(qtbot, window.bar.capture.isEnabled)
