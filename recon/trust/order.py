@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
+from torch import Tensor
 
 from recon.compute.device import as_array
 from recon.model.grid.filters import blur, laplacian
@@ -20,6 +22,8 @@ _FOCUSING = 1.5  # Rays cross where the curvature would give this contrast.
 _TURNING = 0.35  # the sine of a fringe's phase
 _LEVEL_RAD, _TORN_RAD = 0.5, 2.0  # a rise over one fringe, and a bend at one pixel
 _OPAQUE, _GREY_RAD = 0.35, 0.2
+_MODULI = (0, 0.15, 0.3, 0.45, 0.6, 0.75)
+_AS_ABSORBER = 0.08  # An absorber that leaves this share of an object's fringes could fit with other optics.
 _RANGE_MARGIN_RAD = 0.3
 
 
@@ -82,7 +86,28 @@ def like_an_absorber(survey: Survey) -> Mask:
     grey = (lost.angle().abs() < _GREY_RAD) & (lost.abs() < 1.1)
     alike = (beyond.abs() < _OPAQUE).all(0) | grey.all(0)
     level = as_array(alike & (survey.slope * survey.fringe_px < _LEVEL_RAD))
-    return survey.with_objects(survey.summits.whole(survey.summits.means(level) > 0.4), 0.3)
+    suspects = survey.with_objects(survey.summits.whole(survey.summits.means(level) > 0.4), 0.3)
+    return _fit_as_absorbers(survey, suspects) if suspects.any() else suspects
+
+
+def _fit_as_absorbers(survey: Survey, suspects: Mask) -> Mask:
+    """Keep the suspects whose fringes an absorber would make too, with either sign of the arm's phase."""
+    model, seen, fields = survey.model, survey.seen, survey.estimate.fields
+    assert model.arm is not None
+    inside = seen.canvas.extend(survey.phase.new_tensor(suspects) * (survey.phase.abs() > _LEVEL_RAD))
+    rest, unit = (model.at_sensor(f)[0] - model.arm[0] for f in (fields * (1 - inside), inside + 0 * fields))
+    parts, count = ndimage.label(widened(suspects, survey.fringe_px))
+
+    def errors(total: Tensor) -> NDArray[np.float64]:
+        residual = blur(model.intensities(total) * model.power[0] - seen.planes[0], survey.fringe_px / 10)
+        return np.stack(
+            [np.bincount(parts.ravel(), plane.ravel(), count + 1) for plane in as_array(residual**2)]
+        )
+
+    arms = model.arm[0], model.arm[0].conj()
+    absorbing = np.min([errors(rest + modulus * unit + arm) for modulus in _MODULI for arm in arms], 0)
+    alike: Mask = suspects & (absorbing.sum(0) < _AS_ABSORBER * errors(rest + unit + arms[0]).sum(0))[parts]
+    return alike
 
 
 def out_of_range(survey: Survey) -> Mask:

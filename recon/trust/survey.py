@@ -17,6 +17,7 @@ from recon.model.specimen.substrate import has_edges, shows_substrate, substrate
 from recon.trust.objects import Mask, Objects, widened
 
 _VALLEY_SPACING, _LEAST_VALLEYS = 0.2, 6  # The first is a share of the frame.
+_LONE_WALL, _WALL_STEPS = 1.4, 3  # One straight edge gives 0.8 of the first, and two close together 1.6.
 
 
 class Survey:
@@ -131,7 +132,7 @@ class Survey:
 
         Carried back to the sample, the residual gathers on the object that causes it.
         """
-        return (self._local_power(self._asked, 10) - 2 * self.misfit_floor**2).clamp_min_(0).sqrt_()
+        return (self._local_power(self._beyond_walls, 10) - 2 * self.misfit_floor**2).clamp_min_(0).sqrt_()
 
     @cached_property
     def misfit_floor(self) -> float:
@@ -147,6 +148,23 @@ class Survey:
     @cached_property
     def _asked(self) -> Tensor:
         return self._carried_back(self.residual)
+
+    @cached_property
+    def _beyond_walls(self) -> Tensor:
+        """As `_asked`, once the pixels on each lone step edge have taken whatever field fits.
+
+        A real wall slopes and scatters. That leaves a thin line, whereas a wrong height leaves a step.
+        """
+        walls = torch.zeros_like(self.estimate.phase)
+        walls.view(-1)[self.edges.pixels[: self.edges.beside]] = 1
+        width_px = self.fringe_px / 2
+        walls *= blur(walls, width_px) * width_px < _LONE_WALL
+        asked, change = self._asked, torch.zeros_like(self.estimate.fields)
+        for _ in range(_WALL_STEPS if bool(walls.any()) else 0):
+            change -= self.seen.canvas.embed(asked) * walls
+            predicted = self.model.predict(self.estimate.fields + change)
+            asked = self._carried_back((predicted - self.seen.values) * (self.seen.weights > 0))
+        return asked
 
     def _carried_back(self, errors: Tensor) -> Tensor:
         model, shares = self.model, self.seen.shares

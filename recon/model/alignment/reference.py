@@ -8,6 +8,7 @@ only a fit of the fringes does.
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
@@ -70,6 +71,13 @@ def with_references(model: Microscope, guess: Sequence[Reference]) -> Microscope
     visibility = nominal.new_tensor([one.wavefront.visibility - 1 for one in guess])
     power = nominal.new_tensor([one.log_power for one in guess] * len(model.power))
     return model.at(parameters.centred_on({"power": power}).with_values({"visibility": visibility}))
+
+
+def mirrored(model: Microscope, signs: Tensor) -> Microscope:
+    """Return the microscope as `with_references` made it, with each colour's phase times its sign."""
+    part = model.parameters.parts["wavefront"]
+    part = replace(part, nominal=part.nominal * signs[:, None, None])
+    return model.at(model.parameters.with_parts({"wavefront": part}), ["reference_rad"])
 
 
 def without_flat(drift_rad: float, ratio: float, device: torch.device) -> Reference:

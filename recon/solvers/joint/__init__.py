@@ -14,7 +14,7 @@ from recon.solvers.joint.absorption import free_specimen, with_picture
 from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.freedom import Freedom
 from recon.solvers.joint.polish import polish
-from recon.solvers.joint.search import search
+from recon.solvers.joint.search import etched, is_beyond_doubt, search
 from recon.solvers.joint.search.follow import follow
 from recon.solvers.joint.search.reference import likeliest_references
 from recon.solvers.joint.tuning import Round
@@ -47,14 +47,18 @@ def thickness_map(
     found = None
     if earlier and settings.sample != "absorbing":
         found = yield from staged(follow(empty, earlier, freedom), "Following", 0, 0.05 * end, 200)
+    pattern = None
+    if not found and settings.sample != "absorbing":
+        pattern = yield from staged(etched(empty, freedom), "Searching", 0.05 * end, 0.1 * end, 300)
+        found = pattern if pattern and is_beyond_doubt(pattern) else None
     if not found:
         blanks = [empty]
         if observation.rig.has_arm:
             work = likeliest_references(empty, freedom.rough)
-            blanks = yield from staged(work, "Finding the reference phase", 0.05 * end, 0.25 * end, 500)
+            blanks = yield from staged(work, "Finding the reference phase", 0.1 * end, 0.25 * end, 500)
         if settings.sample == "absorbing":
             return blanks[0].model
-        found = yield from staged(search(blanks, freedom), "Searching", 0.25 * end, 0.65 * end, 700)
+        found = yield from staged(search(blanks, freedom, pattern), "Searching", 0.25 * end, 0.65 * end, 700)
         if not found:
             return blanks[0].model
     steps = sum(plan.steps for plan in rounds)

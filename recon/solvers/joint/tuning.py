@@ -125,6 +125,8 @@ EXTINCTION_PRICE = 1.25
 """With an arm, a stained step fits several of its phases alike, so a clear specimen is believed first."""
 MOSTLY = 0.6
 """A fault in this share of the fringes is the whole specimen's."""
+NEXT_TO_NONE = 0.05
+"""An etched pattern that leaves less than this share of the fringes needs no rival."""
 MOAT_RAD = 1.5
 """Light lost to an absorber passes for a hollow at least this deep."""
 LEAST_FRINGE_PX = 4

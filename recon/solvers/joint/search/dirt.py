@@ -51,6 +51,8 @@ def dark_patches(smooth: Candidate, fields: Tensor) -> Work[Patches | None]:
 def with_dirt(best: Candidate, dark: Patches) -> Candidate:
     """Keep the patches that the map has walled in. With an arm, free fields also go dark on a steep dome."""
     walls = grown(Edges.of(best.phase).cuts.any(0), best.observation.fresnel_px / 2).cpu().numpy()
+    if not bool(best.bare.any()):  # They were then found with a mere guess at the arm's phase.
+        walls &= grown(unexplained(best), best.observation.fresnel_px).cpu().numpy()
     parts, count = ndimage.label(dark.where.cpu().numpy())
     rims = np.where(ndimage.binary_erosion(parts), 0, parts)
     walled = 1 + np.flatnonzero(ndimage.mean(walls, rims, range(1, count + 1)) > 0.5)
