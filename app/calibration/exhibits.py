@@ -40,7 +40,8 @@ def verdict(profile: Profile) -> str:
     rig, fitted = profile.rig, profile.calibration.steps.get("optics")
     if not (rig.optics and rig.optics.blur_px2):
         return "The optics have not been measured, so error bars are wider than they need be."
-    floor = f"The noise floor is {fitted.values['noise_floor_m'] * 1e9:.2g} nm. " if fitted else ""
+    floor_m = fitted.values.get("noise_floor_m") if fitted else None
+    floor = f"The noise floor is {floor_m * 1e9:.2g} nm. " if floor_m else ""
     names = ", ".join(one.name.lower() for one in findings(rig) if one.advice)
     return floor + (f"Worth realigning: {names}." if names else "Nothing is worth realigning.")
 

@@ -74,7 +74,7 @@ def test_a_standards_dated_outcome_stays_in_the_profile_and_appears_in_reports(d
     duoholo("report later.h5 --out later.pdf")
     text = " ".join(PdfReader("later.pdf").pages[0].extract_text().split())
     day = read_contents("step.h5").time.astimezone(UTC).date()
-    assert f"Step standard {day}, SN<7> passed: its height reads" in text
+    assert f"Standard {day}, SN<7> passed: its height reads" in text
 
 
 def test_a_standard_vouches_only_for_the_optics_that_it_was_captured_with(duoholo, refused, step_h5, profile):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QDialog, QHBoxLayout, QVBoxLayout, QWidget
 
+from app.profiles.dependence import carried_over
 from app.qt.widgets.choosing import choose_path
 from app.qt.widgets.controls import Choice, Label, Section, button, row
 from app.qt.widgets.fields import QuantityField, require_typing
@@ -133,7 +134,7 @@ class OpticsDialog(QDialog):
             raise InputError("Give both ends of the thickness range, or neither.")
         base = self._base if self._base and self._base.wavelengths_m == wavelengths_m else None
         depth = self.bits.optional_si()
-        return Rig(
+        rig = Rig(
             wavelengths_m,
             self.pixel.si(),
             self.distance.si(),
@@ -147,8 +148,8 @@ class OpticsDialog(QDialog):
             crosstalk=base.crosstalk if base else None,
             source_distance_m=self.source.optional_si(),
             sample_defocused=self.defocused.isChecked(),
-            optics=base.optics if base else None,
         )
+        return carried_over(self._base, rig) if self._base else rig
 
     def accept(self) -> None:
         try:

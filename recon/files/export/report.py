@@ -78,7 +78,8 @@ def _calibration(metadata: Mapping[str, Any]) -> tuple[str, str]:
     days = sorted(
         {
             f"{datetime.fromisoformat(step['time']).astimezone():%Y-%m-%d}"
-            for step in record.get("steps", {}).values()
+            for name, step in record.get("steps", {}).items()
+            if name != "standard"
         }
     )
     dates = " to ".join(dict.fromkeys(days[:1] + days[-1:]))
@@ -112,6 +113,8 @@ def _head(pages: Pages, study: Study) -> None:
         pages,
         facts | {"Capture": study.name, "Recorded": recorded, "Instrument": rig, "Calibrated": calibrated},
     )
+    if study.standard:
+        pages.row(("Standard", 0.95, _MUTED), (study.standard, WIDTH - 0.95))
     if notes.strip():
         pages.row(("Notes", 0.95, _MUTED), (notes.strip(), WIDTH - 0.95))
     caution = " ".join(stale_in(metadata))
@@ -216,7 +219,7 @@ def export_report(study: Study, path: AnyPath, *, overwrite: bool = False) -> No
         _head(pages, study)
         _pictures(pages, study)
         _readings(pages, study)
-        told = ("capture", "recorded", "data", "verdict")
+        told = ("capture", "recorded", "data", "verdict", "step standard")
         method = {key.capitalize(): text for key, text in about.items() if key not in told}
         pages.heading("Method", keep=0.1 * len(method))
         _facts(pages, method)
