@@ -6,8 +6,10 @@ from typing import Literal
 
 from app.work.day import Opened
 from app.work.solving import optics_of
+from recon.errors import InputError
 from recon.files import outdated
 from recon.files.results import given_rig
+from recon.result import Result
 from recon.rig import Rig
 
 _DISTANCE = re.compile(r"the distance seems to be near (-?[\d.]+(?:e[+-]\d+)?) mm")
@@ -27,8 +29,13 @@ class Remedy:
 
 def remedy_for(opened: Opened, rig_name: str) -> Remedy | None:
     """Return the first thing to try. One that needs a rig is offered only on the capture's own."""
-    if (result := opened.result) is None:
+    try:
+        return _remedy(opened, opened.result, rig_name) if opened.result else None
+    except InputError:  # the corrected optics would be no rig
         return None
+
+
+def _remedy(opened: Opened, result: Result, rig_name: str) -> Remedy | None:
     verdict, optics = result.verdict, given_rig(result) or optics_of(opened.capture)
     if found := _DISTANCE.search(verdict):
         return Remedy(f"Use {found[1]} mm", "solve", replace(optics, distance_m=float(found[1]) / 1e3))

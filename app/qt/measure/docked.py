@@ -62,7 +62,7 @@ class Docked(QObject):
     def _follow(self) -> None:
         study = self._desk.study
         for panel in self._dock.panels():
-            if isinstance(panel, SurfaceView) and study:
+            if isinstance(panel, SurfaceView):
                 panel.show_study(study)
             elif made_for := self._made_for.get(type(panel)):
                 then, measurement, source = made_for

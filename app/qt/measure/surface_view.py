@@ -39,7 +39,11 @@ class SurfaceView(QWidget):
         self._held: QPointF | None = None
         self._drawn: tuple[object, QImage] | None = None
 
-    def show_study(self, study: Study) -> None:
+    def show_study(self, study: Study | None) -> None:
+        if study is None:
+            self.axes, self._shown = [], (None, None)
+            self.update()
+            return
         surface, step = study.surface, study.plan.material.index_step
         if self._shown[0] is surface.optical_thickness_m and self._shown[1] == step:
             return

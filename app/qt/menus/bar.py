@@ -156,8 +156,9 @@ class MenuBar(QMenuBar):
         add("Re&do", panel.redo, "Ctrl+Y", "Ctrl+Shift+Z")
         remove = add("Remo&ve the shape\tDel", panel.remove)
         for place in (panel.list, window.maps.view):
-            context = Qt.ShortcutContext.WidgetWithChildrenShortcut
-            QShortcut(QKeySequence.StandardKey.Delete, place, remove.trigger, context=context)
+            delete = QShortcut(QKeySequence("Del"), place)
+            delete.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            delete.activated.connect(panel.remove.click)
         rename = entry(menu, "Re&name the shape", partial(window.show_beside, panel))
         rename.triggered.connect(panel.begin_renaming)
         remove.enabledChanged.connect(rename.setEnabled)

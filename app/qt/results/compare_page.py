@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from app.pictures import FIELD_MAPS, MAPS, Picture, in_place, maps_of, result_picture
+from app.pictures import MAPS, Picture
 from app.qt.bridge import in_background
 from app.qt.errors import explain
 from app.qt.maps.probe import Probe
@@ -18,9 +18,8 @@ from app.qt.theme import ACCENT, WARNING
 from app.qt.widgets.controls import Choice, Label, OneLine, row, toggle
 from app.qt.widgets.map_view import MapView, link_views, zoom_buttons
 from app.qt.widgets.verdict import Verdict
-from app.work.comparing import difference
+from app.work.comparing import Comparison, compare
 from app.work.day import Opened, entry_name, open_entry
-from recon.errors import InputError
 from recon.measure.plan import Plan
 from recon.measure.study import Study
 from recon.result import Result
@@ -114,6 +113,7 @@ class ComparePage(QWidget):
         super().__init__()
         self._selection, self._entries = selection, entries
         self._followed: tuple[Path, int] | None = None
+        self._asked: tuple[list[Study | None], str] = [], ""
         self.sides = Side("A", plan_of), Side("B", plan_of)
         self.difference = MapView()
         self.views = *(side.view for side in self.sides), self.difference
@@ -175,45 +175,29 @@ class ComparePage(QWidget):
             second.capture.setCurrentIndex(-1)
 
     def _draw(self) -> None:
-        name = self.kind.value()
-        pictures = [self._picture(side, name) for side in self.sides]
-        spans = [picture.levels for picture in pictures if picture and picture.levels]
-        for side, picture in zip(self.sides, pictures, strict=True):
-            if picture:
-                levels = min(low for low, _ in spans), max(high for _, high in spans)
-                side.view.show_picture(
-                    replace(picture, title=f"{side.letter}: {picture.title}", levels=levels)
+        studies, name = self._asked = [side.study for side in self.sides], self.kind.value()
+        self.account.show_text("")  # its number is of the last pair
+
+        def show(found: Comparison) -> None:
+            if studies is not self._asked[0]:
+                return
+            for side, picture in zip(self.sides, found.pictures, strict=True):
+                _show(
+                    side.view,
+                    picture,
+                    f"{side.letter}: ",
+                    f"This result has no {name} map" * bool(side.study),
                 )
-            else:
-                side.view.clear()
-                side.view.set_title(f"This result has no {name} map" if side.study else "")
-        self.profile.show_pictures(pictures)
-        self.difference.clear()
-        self.difference.set_title("")
-        self.account.show_text("")
-        if pictures[0] and pictures[1]:
-            try:
-                self._draw_difference(pictures[0], pictures[1], name)
-            except InputError as error:
-                self.account.show_text(f"No difference map. {error}", "warning")
+            _show(self.difference, found.difference)
+            self.profile.show_pictures(found.pictures)
+            self.account.show_text(found.account, "muted" if found.sound else "warning")
 
-    @staticmethod
-    def _picture(side: Side, name: str) -> Picture | None:
-        if side.study is None or name not in maps_of(side.study):
-            return None
-        wavelengths_m = side.study.result.rig.wavelengths_m
-        longest = wavelengths_m.index(max(wavelengths_m))
-        return in_place(result_picture(side.study, name, longest), side.study.result)
+        in_background(self, lambda: compare(studies, name), show)
 
-    def _draw_difference(self, first: Picture, second: Picture, name: str) -> None:
-        results = [side.result for side in self.sides if side.result]
-        if name == "phase" and len({round(max(one.rig.wavelengths_m), 9) for one in results}) > 1:
-            raise InputError("The phases are of different wavelengths.")
-        picture, rms = difference(first, second, cyclic=name == "phase")
-        self.difference.show_picture(picture)
-        if any(one.is_preview or not (one.quantitative or name in FIELD_MAPS) for one in results):
-            self.account.show_text("The difference is not quantitative.", "warning")
-        elif rms is None:
-            self.account.show_text("No pixel is trusted in both.", "warning")
-        else:
-            self.account.show_text(f"B − A is {rms:.3g} {picture.unit} RMS where both are trusted.", "muted")
+
+def _show(view: MapView, picture: Picture | None, lead: str = "", otherwise: str = "") -> None:
+    if picture:
+        view.show_picture(replace(picture, title=lead + picture.title))
+    else:
+        view.clear()
+        view.set_title(otherwise)

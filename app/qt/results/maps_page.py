@@ -18,6 +18,7 @@ from app.qt.widgets.units import format_duration, format_length
 from app.qt.widgets.verdict import Verdict
 from app.work.day import Opened
 from recon.colour_scales import levels_for
+from recon.measure.plan import Plan
 from recon.measure.study import Study
 from recon.result import Result
 
@@ -133,7 +134,9 @@ class MapsPage(QWidget):
             fresh, self._entry = opened.entry != self._entry, opened.entry
             if fresh:
                 self.board.begin_capture()
-            self.show_study(Study(result))
+            # The frames of a time-lapse share their indices, so a height map need not give way meanwhile.
+            before = self.board.study if opened.series and not fresh else None
+            self.show_study(Study(result, Plan(material=before.plan.material) if before else Plan()))
             if fresh and opened.series:
                 self.board.share_scale("intensity", levels_for("intensity", result.intensity[0]))
                 self._share_scale()

@@ -4,17 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from app.qt.wizard import CalibrationWizard
 from drivers.simulated import simulate_capture
-from recon.diagnosis.slips import slips
+from recon.diagnosis.slips import other_distances, slips
 from recon.files.capture_file import add_result, read_capture
+from recon.files.other_optics import with_optics
 from recon.files.studies import read_history
 from recon.measure.shapes import Zone
 from recon.result import Reasons
 from recon.settings import Region, Settings
+from recon.trust import flags
 from tests.files.samples import PITCH_M, bar_m, make_result, make_uncertain_result
 from tests.qt.fixtures import answer_yes, click, type_into
 from tests.qt.window.driving import (
@@ -33,8 +36,8 @@ from tests.qt.window.driving import (
     wait,
 )
 
-CLIPPED = "rests on clipped or missing pixels (shorten the exposure)"
-UNFIT = "does not fit the hologram (a second frame at another distance would help)"
+# Remedies are read from the verdict's words, so these are the solver's own.
+CLIPPED, UNFIT = flags._CLIPPED, f"does not fit the hologram {flags._SECOND_FRAME}"
 
 
 def flagged():
@@ -109,12 +112,10 @@ def test_any_map_fills_the_page_in_any_colours_on_a_dragged_scale(qtbot, showing
     [
         ("swapped", "Swap red and blue", "wavelengths_m", (485e-9, 647e-9)),
         ("BGGR", "Use BGGR", "bayer_pattern", "BGGR"),
-        ("distance", "Use 4.25 mm", "distance_m", 4.25e-3),
     ],
 )
 def test_one_button_solves_again_without_the_slip(qtbot, showing, slip, text, field, value):
     causes = [one.cause for one in slips(recorded(), "clear")]
-    causes.append("the distance seems to be near 4.25 mm, not 3 mm")
     verdict = f"Untrusted: {next(cause for cause in causes if slip in cause)}."
     failed = make_result(bar_m(), np.zeros((64, 200), bool), verdict=verdict, settings=Settings("backprop"))
     window = showing(failed, capture=recorded())
@@ -124,6 +125,18 @@ def test_one_button_solves_again_without_the_slip(qtbot, showing, slip, text, fi
     assert getattr(finished_result(qtbot, window).rig, field) == value
     assert not remedy.isVisible()
     assert read_capture(window.selection.entry).rig == recorded().rig
+
+
+def test_one_button_takes_the_distance_that_the_diagnosis_found(qtbot, showing):
+    mistaken = with_optics(recorded(), replace(recorded().rig, distance_m=4e-3))
+    *_, slip = other_distances(mistaken, torch.device("cpu"))
+    failed = make_result(verdict=f"Untrusted: {slip.cause}.", settings=Settings("backprop"))
+    window = showing(failed, capture=mistaken)
+    click(window.maps.verdict.remedy)
+    assert finished_result(qtbot, window).rig.distance_m == pytest.approx(
+        slip.mended.distances_m[0], rel=0.005
+    )
+    assert window.method.distance.text().endswith("(edited)")
 
 
 def test_the_remedies_that_need_the_rig_ask_before_the_stage_moves(qtbot, open_window):
@@ -175,6 +188,11 @@ def test_shapes_lie_where_they_are_drawn_and_a_polygon_can_be_reshaped(qtbot, sh
     drag(view, (20, 20), (60, 60))
     assert (window.measure.add["lens"].isChecked(), len(desk.plan.shapes)) == (False, 2)
     pick(right_click(window.measure.list), "Remove the shape")
+    assert len(desk.plan.shapes) == 1
+    QTest.mouseClick(view.canvas.viewport(), Qt.MouseButton.LeftButton)
+    press_key(qtbot, window, Qt.Key.Key_Delete)
+    assert desk.plan.shapes == []
+    press_key(qtbot, window, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert len(desk.plan.shapes) == 1
 
 

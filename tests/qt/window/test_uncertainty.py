@@ -25,6 +25,7 @@ def test_the_uncertainty_is_shown_where_there_is_one_and_follows_the_levelling(q
     without, with_map = (side.view for side in window.compare.sides)
     wait(qtbot, lambda: all(side.result for side in window.compare.sides))
     choose(window.compare.kind, "uncertainty")
+    wait(qtbot, lambda: with_map.title.text() == "B: Uncertainty")
     assert (without.title.text(), read_out(with_map)) == ("This result has no uncertainty map", "3.6 nm")
 
     turn_to(window, "Maps")
