@@ -1,6 +1,7 @@
-"""Model-labelled centres of the red cells in two crops of the real `blood` frame.
+"""Model-labelled centres of the red cells in three crops of the real `blood` frame.
 
-They were read from the reconstructed intensity. Platelets and specks are not labelled.
+They were read from the reconstructed intensity. Platelets and specks are not labelled. The finder's
+settings were chosen with these crops in view.
 """
 
 import numpy as np
@@ -22,6 +23,14 @@ CROPS = {
         331,110 326,114 428,111 443,117 396,127 303,131 344,131 450,135 381,141 419,149 461,149 427,161
         447,162 281,181 278,188 302,179 358,177 366,179 355,182 450,189 457,198 286,208 296,204 322,202
         364,204
+    """,
+    (0, 10, 210, 206): """
+        39,24 54,20 80,21 96,29 106,22 140,22 148,19 150,39 15,52 5,61 29,62 47,56 50,65 48,71 94,60 113,61
+        125,64 139,60 130,77 205,59 199,70 195,82 87,91 155,95 174,96 152,104 4,106 106,114 116,119 96,122
+        104,128 112,133 119,131 94,134 100,138 95,143 152,124 1,134 51,137 78,135 137,136 134,142 126,144
+        118,152 124,161 149,157 152,168 141,168 136,174 168,148 183,150 199,155 207,162 184,161 177,167 24,152
+        6,158 57,154 78,162 69,187 68,197 36,197 34,207 98,199 100,209 112,201 114,208 119,212 135,209 155,210
+        171,210 170,198 179,192
     """,
 }
 RADIUS_PX = 4

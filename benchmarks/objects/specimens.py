@@ -51,30 +51,30 @@ def cells_m(cells, y, x):
     return thickness_m
 
 
-def _jostled(cells, side, margin):
-    """Push cells apart until they just overlap, and keep them a margin from the frame's edge."""
+def _jostled(cells, side):
+    """Push cells apart until they just overlap, and keep them in the frame."""
     places, radii = np.array([(one.x, one.y) for one in cells]), np.array([[one.radius] for one in cells])
     for _ in range(30):
         apart = places[:, None] - places
         distances = np.linalg.norm(apart, axis=-1) + 1e3 * np.eye(len(cells))
         overlaps = (0.95 * (radii + radii.T) - distances).clip(0)
         places += (apart * (overlaps / distances)[..., None]).sum(axis=1) / 2
-        places = places.clip(1.2 * radii + margin, side - 1.2 * radii - margin)
+        places = places.clip(1.2 * radii + 10, side - 1.2 * radii - 10)
     return [replace(one, x=x, y=y) for one, (x, y) in zip(cells, places.tolist(), strict=True)]
 
 
-def culture(seed, frames=30, count=20, side=256, margin=10):
+def culture(seed, frames=30, count=20, side=256):
     """Return each frame's cells. They wander and touch; a quarter keep their mass, and a quarter divide."""
     rng = np.random.default_rng(seed)
     cells = [
         cell_of(
-            rng.uniform(12, 16), *rng.uniform(20 + margin, side - 20 - margin, 2), rng.uniform(150e-9, 250e-9), name,
+            rng.uniform(12, 16), *rng.uniform(30, side - 30, 2), rng.uniform(150e-9, 250e-9), name,
             stretch=rng.uniform(1, 1.1), angle_rad=rng.uniform(0, np.pi), grows=name % 4 != 0,
         )
         for name in range(1, count + 1)
     ]  # fmt: skip
     divides_at = {name: rng.integers(3, frames - 3) for name in range(1, count + 1, 4)}
-    series, drifts = [_jostled(cells, side, margin)], rng.normal(0, 1, (3 * count, 2))
+    series, drifts = [_jostled(cells, side)], rng.normal(0, 1, (3 * count, 2))
     for frame in range(1, frames):
         cells = []
         for cell in series[-1]:
@@ -87,7 +87,7 @@ def culture(seed, frames=30, count=20, side=256, margin=10):
             dx, dy = half.radius * np.cos(cell.angle_rad), half.radius * np.sin(cell.angle_rad)
             cells.append(replace(half, name=count + cell.name, x=x + dx, y=y + dy))
             cells.append(replace(half, name=count + cell.name + 1, x=x - dx, y=y - dy))
-        series.append(_jostled(cells, side, margin))
+        series.append(_jostled(cells, side))
     return series
 
 

@@ -131,16 +131,23 @@ class Study:
     def _edits(self) -> list[Edit]:
         return [edit for edit in self.plan.edits if edit.frame in ("", self.frame)]
 
+    @property
+    def _surface_of_objects(self) -> Surface:
+        """Objects are found on a preview too, but not measured."""
+        if self.result.quantitative:
+            return self.surface
+        return replace(self.surface, optical_thickness_m=np.full_like(self.levelled_m, np.nan))
+
     @cached_property
     def _outlines(self) -> Outlines:
-        return Outlines.on(self.plan.find, self.surface, self.levelled_m, self.result.intensity)
+        return Outlines.on(self.plan.find, self._surface_of_objects, self.levelled_m, self.result.intensity)
 
     @cached_property
     def census(self) -> Census | None:
         """The cells, lenses or plateaus, if the plan says to find any."""
         if not self.plan.find:
             return None
-        census = self._outlines.census(self.surface, self._edits)
+        census = self._outlines.census(self._surface_of_objects, self._edits)
         return replace(census, summary=self._warned(census.summary))
 
     def editing(self, action: str, points: Sequence[Point]) -> Plan:

@@ -43,14 +43,14 @@ def test_phase_and_intensity_have_their_own_trust(duoholo):
         assert np.isfinite([phase["phase_rad"], intensity["intensity"]]).all() and phase["trusted"].all()
 
 
-def test_readings_carry_the_uncertainty_in_a_last_column(duoholo):
+def test_readings_carry_the_uncertainty_in_a_column_of_its_own(duoholo):
     line = "measure u.h5 --step 0,30,199,30"
     assert "step (optical thickness): 180.0 ± 3.6 nm" in duoholo(line).out
     step = json.loads(duoholo(f"{line} --json --out u.csv").out)[0]
     assert [step[key] for key in ("value", "spread", "uncertainty")] == pytest.approx([180, 0, 3.6], abs=1e-3)
     assert ",".join(pandas.read_csv("u.csv")) == (
         "capture,method,time_s,measurement,quantity,value,spread,unit,pixels_used,pixels_left_out,note,"
-        "uncertainty"
+        "uncertainty,verdict"
     )
     assert json.loads(duoholo(f"{line} --result 1 --json").out)[0]["uncertainty"] is None
 

@@ -28,7 +28,7 @@ from recon.measure.tracking.tracks import Tracks, track_labels
 _CODECS = {".mp4": "mp4v", ".avi": "MJPG"}
 TIME_LAPSE_SUFFIXES = (".tif", ".tiff", *_CODECS)
 _LARGEST_PLAIN_TIFF = 2**32 - 2**27
-_COLOURS = {"phase": "twilight", "intensity": "gray"}
+_COLOURS = {"phase": "twilight", "intensity": "gray", "outlines": "gray"}
 
 
 @dataclass(frozen=True)

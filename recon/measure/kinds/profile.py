@@ -75,7 +75,7 @@ def _interpolate(values: NDArray[np.float32], x: Values, y: Values) -> Values:
 
 
 def _radial_profile(surface: Surface, line: Line) -> Profile:
-    """Each point is the mean of the pixels whose distance from the centre rounds to it, at their mean one."""
+    """Each point is the mean of a ring one pixel wide, at its pixels' mean distance from the centre."""
     rings = Rings.around(line.start, line.length_px, np.isfinite(surface.optical_thickness_m))
     z = surface.optical_thickness_m[rings.window].astype(float)
     mean = rings.mean(z)

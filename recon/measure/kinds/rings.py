@@ -30,8 +30,8 @@ class Rings:
         )
         y, x = np.ogrid[down, across]
         radii = np.hypot(x - centre[0], y - centre[1])
-        # Between pixels, the nearest make the first ring.
-        every = np.rint(radii - (radii == radii.min())).clip(0, reach).astype(np.intp)
+        # Counted from the nearest pixel, so that no ring is empty where the centre lies between pixels.
+        every = np.rint(radii - radii.min()).clip(0, reach).astype(np.intp)
         ring = np.where(trusted[down, across], every, reach)
         counts, used = (np.bincount(one.ravel(), minlength=reach + 1)[:reach] for one in (every, ring))
         return cls((down, across), radii, ring, used, counts - used)
@@ -44,7 +44,7 @@ class Rings:
     def sensitivity(self, weights: Values) -> Sensitivity:
         """Return that of a weighted sum of the rings' means."""
         per_pixel = np.append(weights / self.used.clip(1), 0).astype(np.float32)
-        near = self.radius_px < np.flatnonzero(weights).max(initial=0) + 1
+        near = self.radius_px < np.flatnonzero(weights).max(initial=0) + 2
         down, across = (
             slice(int(at[0]), int(at[-1]) + 1) for at in (np.flatnonzero(near.any(axis)) for axis in (1, 0))
         )

@@ -146,7 +146,8 @@ def measure_lenses(surface: Surface, labels: Labels) -> Census:
     lenses = [_measured(surface, number, site, aperture_px) for number, site in whole.items()]
     if all(one.flags == (MISSHAPEN,) for one in lenses):
         lenses, notes = [], []
-    if lenses:  # a blurred outline may touch the edge although its lens does not
+    lenses = [one for one in lenses if one.flags or _is_inside(one, labels.shape, surface.pitch_m)]
+    if any(one.flags != (MISSHAPEN,) for one in lenses):  # an outline may touch the edge, and its lens not
         least = _NEARLY_WHOLE * min(
             whole[one.number].radius_px for one in lenses if one.flags != (MISSHAPEN,)
         )

@@ -1,4 +1,4 @@
-"""The objects that were found, as a label image or as outlines on the thickness."""
+"""The objects that were found, as a label image or as outlines on the map."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from recon.measure.study import Study
 from recon.measure.tolerances import VERDICT_COLOURS
 
 OBJECT_MAPS = ("labels", "outlines")
-COUNTED_COLOUR, FLAGGED_COLOUR = "#ffffff", "#ff8ad8"
+COUNTED_COLOUR, FLAGGED_COLOUR = "#4dc3ff", "#ff8ad8"
 
 
 def colours_of(study: Study) -> dict[int, str]:
@@ -29,12 +29,17 @@ def colours_of(study: Study) -> dict[int, str]:
     }
 
 
-def outline_image(labels: NDArray[Any], colours: dict[int, str]) -> NDArray[np.uint8]:
+def backdrop_of(study: Study) -> str:
+    """Return the name of the map that shows the objects best."""
+    return "thickness" if study.result.trusted.any() else "intensity"
+
+
+def outline_image(labels: NDArray[Any], colours: dict[int, str], width_px: int = 2) -> NDArray[np.uint8]:
     """Return (y, x, RGBA): each object's outline in its colour, and clear elsewhere."""
     table = np.zeros((max([int(labels.max()), *colours]) + 1, 4), np.uint8)
     for number, colour in colours.items():
         table[number] = *bytes.fromhex(colour[1:]), 255
-    return np.asarray(table[labels * outlines_of(labels)])
+    return np.asarray(table[labels * outlines_of(labels, width_px)])
 
 
 def export_object_map(study: Study, path: AnyPath, name: str, *, overwrite: bool = False) -> None:
@@ -45,14 +50,12 @@ def export_object_map(study: Study, path: AnyPath, name: str, *, overwrite: bool
         if name == "labels":
             write_ome(scratch, study, [f"{OBJECT_KINDS[census.kind]} number"], census.labels, {"axes": "YX"})
             return
-        shown = layer(study, keep_untrusted=True)
-        canvas = Canvas(
-            census.labels.shape,
-            study.surface.pitch_m,
-            shown.captions[0],
-            levels_for("thickness", shown.shown[0], study.result.trusted),
-        )
+        shown = layer(study, backdrop_of(study), keep_untrusted=True)
+        span = levels_for(shown.name, shown.shown[0], study.result.trust_of(shown.name))
+        canvas = Canvas(census.labels.shape, study.surface.pitch_m, shown.captions[0], span, "gray")
         outlines = outline_image(canvas.fitted(census.labels), colours_of(study))
         numbers = [(one.x_px, one.y_px, str(one.number)) for one in census.objects]
         stamp = study.inspection.verdict and f"Verdict: {study.inspection.verdict}"
-        canvas.painted(shown.shown[0], study.result.trusted, stamp, outlines, numbers).save(scratch)
+        canvas.painted(shown.shown[0], study.result.trust_of(shown.name), stamp, outlines, numbers).save(
+            scratch
+        )

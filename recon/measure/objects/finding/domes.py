@@ -3,6 +3,8 @@
 Every threshold is a multiple of the map's own noise, or a share of its objects' height or size.
 """
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,11 +24,15 @@ that is all untrusted may be its error."""
 _RIM = 0.05
 """Of an object's own height."""
 _UNTRUSTED_RIM = 0.4
-"""The same where its summit is untrusted, since an error of the map then looks like a skirt."""
+"""The same where all its upper half is untrusted, since an error of the map then looks like a skirt."""
 _BODY = 0.5
 """Of the height nearby. The outline at this level shows the neck between two objects."""
-_SADDLE = 0.93
-"""Two summits are one object if the pass between them reaches this share of the lower."""
+_NECK, _SADDLE = 0.95, 0.97
+"""A neck is under this share of the narrower side's width, and of its thickness and depth together."""
+_WAIST = 1.5
+"""Of the least summit: the level at which a neck is looked for."""
+_VALLEY = 0.8
+"""Of the lower summit: a pass below this parts two objects that have no neck."""
 _WORKING_RADIUS_PX = 5
 """Larger objects are parted on larger pixels."""
 _WIDEST = 12
@@ -84,23 +90,54 @@ def _floor_m(relief: Relief) -> float:
     return max(_SUMMIT_NOISES * relief.noise_m, _THINNEST_M)
 
 
-def _joined(basins: Basins, landscape: Map) -> Basins:
-    """Join neighbours that only a shallow pass divides, the highest pass first."""
-    from scipy.cluster.hierarchy import DisjointSet
+def _depths_px(rise_m: Map, level_m: Map | float, floor_m: float) -> Map:
+    """Return the depth within the outline at a level. A dimple that stays above the floor is no hole."""
+    import cv2
 
-    summits = np.zeros(int(basins.max()) + 1, np.float32)
-    np.maximum.at(summits, basins[basins > 0], landscape[basins > 0])
-    passes: list[tuple[float, int, int]] = []
+    above = rise_m > level_m
+    contours = cv2.findContours(above.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    filled = cv2.drawContours(np.zeros(above.shape, np.uint8), contours, -1, 1, cv2.FILLED) > 0
+    return depth_px(above | (filled & (rise_m > floor_m)))
+
+
+def _highest(basins: Basins, values: Map) -> Map:
+    found = np.zeros(int(basins.max()) + 1, np.float32)
+    np.maximum.at(found, basins[basins > 0], values[basins > 0])
+    return found
+
+
+def _passes(basins: Basins, maps: Sequence[Map]) -> Iterator[tuple[int, int, list[float]]]:
+    """Yield each two neighbours, with every map's highest value along their border, highest first."""
+    pairs, values, count = [], [], int(basins.max()) + 1
     for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         meet = (basins[one] != basins[other]) & (basins[one] > 0) & (basins[other] > 0)
-        heights = np.minimum(landscape[one][meet], landscape[other][meet])
-        passes += zip(heights.tolist(), basins[one][meet].tolist(), basins[other][meet].tolist(), strict=True)
-    groups = DisjointSet(range(len(summits)))
-    for height, *pair in sorted(passes, reverse=True):
+        low, high = np.sort([basins[one][meet], basins[other][meet]], axis=0).astype(np.int64)
+        pairs.append(low * count + high)
+        values.append(np.stack([np.maximum(each[one][meet], each[other][meet]) for each in maps], axis=1))
+    borders, which = np.unique(np.concatenate(pairs), return_inverse=True)
+    highest = np.zeros((len(borders), len(maps)), np.float32)
+    np.maximum.at(highest, which, np.concatenate(values))
+    for border in np.argsort(-highest[:, 0]):
+        yield *divmod(int(borders[border]), count), highest[border].tolist()
+
+
+def _joined(basins: Basins, landscape: Map, rise_m: Map, summit_m: float) -> Basins:
+    """Join neighbours, the highest pass first, unless a neck or a deep valley divides them.
+
+    A cell's organelles make summits too, and its thin margin makes shoulders.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    maps = landscape, rise_m, _depths_px(rise_m, _WAIST * summit_m, summit_m)
+    tops = np.stack([_highest(basins, one) for one in maps], axis=1)
+    groups = DisjointSet(range(len(tops)))
+    for *pair, (level, pass_m, width) in _passes(basins, maps):
         first, second = (groups[basin] for basin in pair)
-        if height > _SADDLE * min(summits[first], summits[second]) and groups.merge(first, second):
-            summits[groups[first]] = max(summits[first], summits[second])
-    return np.array([groups[basin] for basin in range(len(summits))], np.int32)[basins]
+        top, top_m, widest = np.minimum(tops[first], tops[second]).tolist()
+        divided = level < _SADDLE * top if width < _NECK * widest else pass_m < _VALLEY * top_m
+        if not divided and groups.merge(first, second):
+            tops[groups[first]] = np.maximum(tops[first], tops[second])
+    return np.array([groups[basin] for basin in range(len(tops))], np.int32)[basins]
 
 
 def _parted(rise_m: Map, radius_px: float, rim_m: float, summit_m: float, bulk_m: float) -> Labels:
@@ -113,16 +150,14 @@ def _parted(rise_m: Map, radius_px: float, rim_m: float, summit_m: float, bulk_m
 
     smooth_m = blurred(rise_m, max(radius_px - 2, 0.5) / 3).clip(0)  # the relief is smoothed a little already
     nearby_m = cv2.dilate(smooth_m, np.ones((2 * round(radius_px) + 1,) * 2, np.uint8))
-    depths = depth_px(rise_m > np.maximum(_BODY * nearby_m, rim_m)).clip(max=3 * radius_px)
+    depths = _depths_px(rise_m, np.maximum(_BODY * nearby_m, rim_m), summit_m).clip(max=3 * radius_px)
     landscape = np.sqrt(smooth_m * (blurred(depths, 0.5) + np.float32(0.5)))
     tops = (landscape == cv2.dilate(landscape, np.ones((3, 3), np.uint8))) & (rise_m > rim_m)
     markers = cv2.connectedComponents(tops.view(np.uint8))[1]
-    basins = _joined(watershed(-landscape, markers, mask=rise_m > rim_m), landscape)
+    basins = _joined(watershed(-landscape, markers, mask=rise_m > rim_m), landscape, smooth_m, summit_m)
 
     inside = basins > 0
-    numbers, heights_m = basins[inside], rise_m[inside]
-    summits_m = np.zeros(int(basins.max()) + 1, np.float32)
-    np.maximum.at(summits_m, numbers, heights_m)
+    numbers, heights_m, summits_m = basins[inside], rise_m[inside], _highest(basins, rise_m)
     areas = np.bincount(numbers, heights_m > summits_m[numbers] / 2, len(summits_m))
     kept = (summits_m > summit_m) & (areas * summits_m >= bulk_m * np.pi * radius_px**2)
     check_count(int(kept.sum()))
@@ -156,7 +191,7 @@ def _trim(labels: Labels, rise_m: Map, rim_m: float, trusted: Mask) -> None:
     for number, window in windows(labels):
         own, heights_m = labels[window] == number, rise_m[window]
         own_m = heights_m[own]
-        share = _RIM if trusted[window][own][own_m.argmax()] else _UNTRUSTED_RIM
+        share = _RIM if trusted[window][own & (heights_m > own_m.max() / 2)].any() else _UNTRUSTED_RIM
         above = own & (heights_m > max(rim_m, share * float(own_m.max())))
         contours = cv2.findContours(above.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         filled = np.zeros(own.shape, np.uint8)

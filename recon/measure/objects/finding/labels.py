@@ -75,9 +75,9 @@ def depth_px(mask: Mask) -> NDArray[np.float32]:
     return np.asarray(np.minimum(found, max(mask.shape)), np.float32)
 
 
-def outlines_of(labels: Labels) -> Mask:
+def outlines_of(labels: Labels, width_px: int = 1) -> Mask:
     """Return the pixels of each object that border on something else."""
     import cv2
 
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (2 * width_px + 1,) * 2)
     return np.asarray((cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, cross) > 0) & (labels > 0))

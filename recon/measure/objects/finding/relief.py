@@ -12,6 +12,8 @@ from recon.result import Map
 _COARSE_SIDE = 256
 _ROUNDS_OF_PLANE, _ROUNDS_OF_WAVES = 8, 2
 _WAVES_PER_SIDE = 16
+_COMMON = 0.4
+"""The share of the map that makes a level the substrate, even if there are hollows in it."""
 _ROUGHEST = 3
 """A substrate's roughness, in stated local errors. More than that is relief, as in a confluent layer."""
 _ERROR_PER_GRAIN = 3
@@ -52,20 +54,35 @@ def _scatter_below(rise_m: Map) -> float:
 
 
 def _substrate_m(coarse_m: Map, roughest_m: float) -> Map:
-    """Fit a plane, and then gentle waves, to ever fewer of the pixels that stand out."""
+    """Fit a plane, and then gentle waves, to ever fewer of the pixels that stand out.
+
+    The substrate is a level that much of the map shares, or failing that the map's floor.
+    """
     y, x = np.indices(coarse_m.shape, np.float32) / max(coarse_m.shape)
     terms = np.stack([np.ones_like(x), x, y], axis=-1)
-    sigma_px = max(coarse_m.shape) / _WAVES_PER_SIDE
-    bare: Mask = np.ones(coarse_m.shape, bool)
-    for turn in range(_ROUNDS_OF_PLANE + _ROUNDS_OF_WAVES):
+
+    def plane_m(bare: Mask) -> Map:
         seen = terms[bare].astype(float)
-        level_m = terms @ np.linalg.lstsq(seen.T @ seen, seen.T @ coarse_m[bare])[0].astype(np.float32)
-        if turn >= _ROUNDS_OF_PLANE:
-            weights = blurred(bare.astype(np.float32), sigma_px) + np.float32(0.01)
-            level_m += blurred((coarse_m - level_m) * bare, sigma_px) / weights
-        rise_m = coarse_m - level_m
-        bare = rise_m <= max(2 * min(_scatter_below(rise_m), roughest_m), rise_m.min())
-    return np.asarray(level_m)
+        return np.asarray(terms @ np.linalg.lstsq(seen.T @ seen, seen.T @ coarse_m[bare])[0], np.float32)
+
+    def low(rise_m: Map) -> Mask:
+        return np.asarray(rise_m <= max(2 * min(_scatter_below(rise_m), roughest_m), rise_m.min()))
+
+    def near(rise_m: Map) -> Mask:
+        return np.asarray(abs(rise_m) <= max(2 * roughest_m, float(np.quantile(abs(rise_m), _COMMON))))
+
+    for chosen in (near, low):
+        bare = np.ones(coarse_m.shape, bool)
+        for _ in range(_ROUNDS_OF_PLANE):
+            bare = chosen(coarse_m - (level_m := plane_m(bare)))
+        if np.mean(abs(coarse_m - level_m) <= 2 * roughest_m) > _COMMON:
+            break
+    sigma_px = max(coarse_m.shape) / _WAVES_PER_SIDE
+    for _ in range(_ROUNDS_OF_WAVES):
+        level_m, weights = plane_m(bare), blurred(bare.astype(np.float32), sigma_px) + np.float32(0.01)
+        level_m += blurred((coarse_m - level_m) * bare, sigma_px) / weights
+        bare = chosen(coarse_m - level_m)
+    return level_m
 
 
 def relief_of(surface: Surface, whole_m: Map) -> Relief:
