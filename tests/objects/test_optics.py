@@ -137,6 +137,14 @@ def test_every_plateau_of_a_staircase_and_a_pit_has_its_step_but_a_dome_has_none
     assert census.objects[1]["area"].value == pytest.approx((60 * PITCH_M) ** 2, rel=0.08)
 
 
+def test_a_step_that_is_lost_in_its_uncertainty_is_no_plateau():
+    thickness_m = np.zeros((96, 160))
+    thickness_m[20:70, 20:60], thickness_m[20:70, 100:140] = 10e-9, 200e-9
+    errors = make_errors(thickness_m.shape, local_nm=20, correlation_px=8)
+    census = Study(make_result(thickness_m, errors=errors), Plan(find="plateaus")).census
+    assert census.shown("optical_step_nm") == pytest.approx([200]) and census.at(120, 40).number == 1
+
+
 @pytest.mark.parametrize(
     ("filters", "passed"),
     [

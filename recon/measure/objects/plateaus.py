@@ -51,6 +51,8 @@ _SAME_LEVEL = 0.25
 _LEAST_SUBSTRATE = 0.1
 """Of the largest flat's area."""
 _LEAST_TRUSTED = 0.9
+_CLEAR = 3
+"""Standard uncertainties. A smaller step is a pocket of substrate."""
 
 
 class _Flat(NamedTuple):
@@ -155,10 +157,14 @@ def measure_plateaus(surface: Surface, found: Plateaus) -> Census:
         extent = extents[number]
         outline = labels[extent] == number
         steps = _step(surface, found.tops, bare, number, bounds)
+        if steps and abs(steps[0].value) < _CLEAR * (steps[0].uncertainty or 0):
+            continue
         area = Quantity("area", np.count_nonzero(outline) * surface.pitch_m**2, "um2")
         quantities = (*steps, *[area] * (not is_cut(extent, labels.shape)))
         x, y = centre_of(outline)
         flags = (UNTRUSTED,) * (not steps)
         plateaus.append(Found(number, x + extent[1].start, y + extent[0].start, quantities, flags))
+    labels = renumbered(labels, [one.number for one in plateaus])
+    plateaus = [replace(one, number=number) for number, one in enumerate(plateaus, 1)]
     columns = (*vertical_columns("step", surface.material), Column("area", "um2", False))
     return Census("plateaus", labels, tuple(plateaus), columns, summary_of("plateaus", plateaus, ()))
