@@ -34,7 +34,7 @@ class Manual(QDialog):
         self._paths = found
         self.contents, self.page = QListWidget(), QTextBrowser(openLinks=False)
         self.contents.addItems([path.read_text("utf-8").partition("\n")[0].lstrip("# ") for path in found])
-        self.contents.setFixedWidth(190)
+        self.contents.setFixedWidth(215)
         self.contents.setSpacing(3)
         self.page.setSearchPaths([str(folder)])
         self.page.setStyleSheet("font-size: 13px")
