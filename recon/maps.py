@@ -1,7 +1,6 @@
 """Between a solver's estimate on its canvas and a result's maps on the sensor's pixels."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -88,12 +87,7 @@ def _array(maps: Tensor) -> Map:
 
 
 def result_from(
-    estimate: Estimate,
-    judgement: Judgement,
-    rig: Rig,
-    settings: Settings,
-    wanted: Region,
-    flags: Mapping[str, list[Flag]] | None = None,
+    estimate: Estimate, judgement: Judgement, rig: Rig, settings: Settings, wanted: Region
 ) -> Result:
     model, seen = estimate.model, estimate.model.observation
     place, phase = _Placing(seen, wanted), seen.canvas.crop(estimate.phase)
@@ -134,7 +128,7 @@ def result_from(
         field_trusted=place.mask(judgement.field_trusted),
         reasons={
             name: place.reasons(raised)
-            for name, raised in (flags or {}).items()
+            for name, raised in judgement.flags
             if getattr(judgement, name) is not None and any(flag.pixels.any() for flag in raised)
         },
     )

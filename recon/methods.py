@@ -27,7 +27,6 @@ from recon.result import Progress, Result
 from recon.settings import Settings
 from recon.solvers.steps import Steps, veiled
 from recon.trust import UNFINISHED, judge
-from recon.trust.flags import raised_flags
 
 Solver = Callable[[Observation, Settings, Estimate | None], Steps]
 _PICTURE_EVERY_S = 0.3
@@ -139,13 +138,12 @@ def _solve_on(
         report = Progress(step.fraction, step.stage, picture.misfit if picture else math.nan, left, picture)
         yield report
     estimate = step.estimate()
-    with raised_flags() as flags:
-        judgement = judge(estimate, settings, wanted, step.fraction < 1)
+    judgement = judge(estimate, settings, wanted, step.fraction < 1)
     if step.fraction == 1 and settings.method != "backprop":
         looking = replace(report, stage="Looking for the cause of the misfit", seconds_left=None)
         if cause := (yield from veiled(confirmed_slip(capture, context, estimate, judgement), looking)):
             judgement = judgement.overruled(cause)
-    result = result_from(estimate, judgement, capture.rig, settings, wanted, flags)
+    result = result_from(estimate, judgement, capture.rig, settings, wanted)
     yield Progress(1, "Done", result.misfit, 0, replace(result, seconds=time.perf_counter() - began))
 
 

@@ -1,7 +1,7 @@
 """Calibrate on a scan recorded earlier: a folder of captures, or of images named for their stage position."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,6 +38,9 @@ class RecordedScan:
     stage_sign: int | None
     scale: float | None
     """Distance over stage travel; None where the frames do not show it."""
+    sources: Mapping[float, tuple[Path, int]]
+    """The file and the frame of each position."""
+    load: Callable[[Path], Capture]
 
     @property
     def step_m(self) -> float:
@@ -86,9 +89,13 @@ def calibrate_recorded(
     *,
     dark: Path | None = None,
     background: Path | None = None,
+    besides: Sequence[Path | None] = (),
     tell: Tell = lambda note: None,
 ) -> RecordedScan:
-    """Find the focus, the stage's scale, or both. Any reference arm must have been blocked."""
+    """Find the focus, the stage's scale, or both. Any reference arm must have been blocked.
+
+    `besides` names other files in the folder that are no part of the scan.
+    """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
     files = [
@@ -96,20 +103,20 @@ def calibrate_recorded(
         for file in sorted(folder.iterdir())
         if (file.suffix.lower() in IMAGE_SUFFIXES or is_capture_file(file))
         and not file.name.startswith(".")
-        and file.resolve() not in [other.resolve() for other in (dark, background) if other]
+        and file.resolve() not in [other.resolve() for other in (dark, background, *besides) if other]
     ]
     if len(files) > MOST_FILES:
         raise InputError(f"{folder} holds {len(files)} frames, and a scan may have {MOST_FILES}.")
 
     def load(file: Path) -> Capture:
-        return open_capture(file, rig, dark=dark, background=background)
+        return open_capture(file, rig, dark=dark, background=background, check_distance=False)
 
-    sources: dict[float, Path] = {}
+    sources: dict[float, tuple[Path, int]] = {}
     points: list[ScanPoint] = []
     for position_m, file, index, capture in _frames(files, load, tell):
         if position_m in sources:
-            raise InputError(f"{file.name} and {sources[position_m].name} are both at the same position.")
-        sources[position_m] = file
+            raise InputError(f"{file.name} and {sources[position_m][0].name} are both at the same position.")
+        sources[position_m] = file, index
         points.append(_point(position_m, capture, index))
         if points[-1].sketch.shape != points[0].sketch.shape:
             raise InputError(f"{file} has another size than the frames before it.")
@@ -133,4 +140,4 @@ def calibrate_recorded(
     scale = stage_scale(points, capture.rig, binning * capture.rig.sensor_pitch_m)
     if focus_m is None and scale is None:
         raise NoFocus(refusal)
-    return RecordedScan(points, focus_m, refusal, sign, scale)
+    return RecordedScan(points, focus_m, refusal, sign, scale, sources, load)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import optimize
+from scipy.linalg import block_diag
 from skimage.restoration import unwrap_phase
 
 from recon.calibration import NoDrift
@@ -21,8 +22,8 @@ from recon.rig import Rig
 from recon.settings import Region
 
 Array = NDArray[np.float64]
-FEWEST_FRAMES = 4
-_CELLS = (32, 32)
+FEWEST_FRAMES, _MOST_FRAMES = 4, 16
+_CELLS, _MOST_STEPS = (24, 24), 25
 _ERROR = 0.12  # of a cell's brightness, allowing for the dust that neighbouring cells share
 _TILT_RAD, _POWER = 0.1, 0.03  # how far each frame may drift from the others
 _VISIBILITY, _VISIBILITY_WIDTH = 0.9, 0.3
@@ -35,6 +36,8 @@ class _Fit(NamedTuple):
     cost: float
     wavefront_rad: Array
     visibility: float
+    doubt: float
+    """Of the visibility, which a wave without any slope leaves open."""
     steps_rad: Array
     misfit: float
     """The RMS residual, as a share of the mean brightness."""
@@ -50,8 +53,9 @@ def fit_fringes(capture: Capture) -> Rig:
     if len(capture.frames) < FEWEST_FRAMES:
         raise InputError(f"Fringes need {FEWEST_FRAMES} backgrounds or more, not {len(capture.frames)}.")
     capture.require_signal()
+    frames = capture.frames[:: math.ceil(len(capture.frames) / _MOST_FRAMES)]
     sensor = Sensor(capture, Region(0, 0, *capture.shape[::-1]), _CPU)
-    cells = [resize(sensor.planes(sensor.values(frame.pixels)), _CELLS, "area") for frame in capture.frames]
+    cells = [resize(sensor.planes(sensor.values(frame.pixels)), _CELLS, "area") for frame in frames]
     brightness = torch.stack(cells, 1).flatten(2).double().numpy()
     fits = [
         _best_fit(brightness[colour], rig.reference_ratio[colour])
@@ -70,7 +74,8 @@ def fit_fringes(capture: Capture) -> Rig:
     optics = replace(
         (rig.optics or Optics()).on_frame(capture.shape),
         visibility=Measured(
-            tuple(round(min(fit.visibility, 1), 4) for fit in fits), round(misfit + 0.002, 4)
+            tuple(round(min(fit.visibility, 1), 4) for fit in fits),
+            round(max(fit.doubt for fit in fits) + misfit, 4),
         ),
         wavefront_rad=Measured(
             tuple(np.concatenate([fit.wavefront_rad for fit in fits]).round(4).tolist()),
@@ -119,8 +124,19 @@ def _fitted(brightness: Array, ratio: float, basis: Array, wavefront: Array, ste
         predicted = np.exp(level + each[:, 3:]) * (1 + contrast * visibility * np.cos(phase))
         return np.concatenate([(predicted - brightness).ravel() / _ERROR, found / widths])
 
+    def slopes(found: Array) -> Array:
+        wave, visibility, level, each = parts(found)
+        phase, power = wave @ basis + each[:, :3] @ basis[:3], np.exp(level + each[:, 3:])
+        by_phase = (-power * contrast * visibility * np.sin(phase))[..., None] * basis.T
+        by_visibility = (power * contrast * np.cos(phase))[..., None]
+        by_level = power[..., None] + visibility * by_visibility
+        own = block_diag(*np.concatenate([by_phase[..., :3], by_level], 2))
+        shared = np.concatenate([by_phase, by_visibility, by_level], 2).reshape(len(own), -1)
+        return np.vstack([np.hstack([shared, own]) / _ERROR, np.diag(1 / widths)])
+
     start = np.r_[wavefront, 0, 0, np.c_[steps_rad, np.zeros((frames, 3))].ravel()]
-    solved = optimize.least_squares(errors, start, method="lm", max_nfev=25 * len(start))
+    solved = optimize.least_squares(errors, start, slopes, x_scale="jac", ftol=1e-4, max_nfev=_MOST_STEPS)
+    doubt = math.sqrt(np.linalg.inv(solved.jac.T @ solved.jac)[WAVEFRONT_TERMS, WAVEFRONT_TERMS])
     wave, visibility, _, each = parts(solved.x)
     misfit = _ERROR * float(np.sqrt(np.mean(solved.fun[: brightness.size] ** 2)))
-    return _Fit(solved.cost, np.r_[0, wave[1:]], abs(float(visibility)), each[:, 0], misfit)
+    return _Fit(solved.cost, np.r_[0, wave[1:]], abs(float(visibility)), doubt, each[:, 0], misfit)

@@ -20,7 +20,7 @@ from recon.solvers.joint import coarse, tuning
 from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.fitting.descent import descend
 from recon.solvers.joint.tuning import Round
-from recon.solvers.steps import T, Work, staged
+from recon.solvers.steps import T, Work, relayed, staged
 
 _SIDE_PX = 384
 # Several frames hold the parameters far better than one, so their priors count for less.
@@ -53,12 +53,13 @@ def fit_scan(capture: Capture, device: str | None = None) -> Generator[float, No
     """
     known = (capture.rig.optics or Optics()).on_frame(capture.shape)
     bare_rig = replace(capture.rig, reference_ratio=(), optics=Optics(nonlinearity=known.nonlinearity))
-    scan = chosen_frames(replace(capture, rig=bare_rig))
+    frames = tuple(capture.frames[index] for index in chosen_frames(bare_rig, capture.distances_m))
+    scan = replace(capture, rig=bare_rig, frames=frames)
     yield 0.0
     seen = observe(scan, busiest_region(scan, _SIDE_PX), pick_device(device))
     found = yield from _counted(_placed(seen), 0, _COARSE_SHARE, _COARSE_STEPS)
     found, errors = yield from _counted(_refined(found, seen), _COARSE_SHARE, 1, _FINE_STEPS)
-    rig, model = terms.measured_rig(capture.rig, capture.shape, found.model, errors), found.model
+    rig, model = terms.measured_rig(capture.rig, capture.shape, found, errors), found.model
     scale = 1 + float(model.parameters.total("distance scale")[0])
     per_stage_m = scale * capture.rig.beam_magnification(seen.rig.distance_m)
     return ScanFit(
@@ -66,18 +67,20 @@ def fit_scan(capture: Capture, device: str | None = None) -> Generator[float, No
         float(model.parameters.total("defocus")) / per_stage_m,
         errors["defocus"] / per_stage_m,
         _noise_floor_rad(found) * rig.metres_per_rad,
-        as_array(model.canvas.crop(found.phase) * rig.metres_per_rad),
+        as_array((model.canvas.crop(found.phase) - terms.slide_rad(found)) * rig.metres_per_rad),
     )
 
 
 def _placed(seen: Observation) -> Work[Candidate]:
-    found = Candidate.blank(terms.with_wide_priors(aligned(coarse(seen))))
-    require_detail(found)
-    found = yield from descend(found, tuning.PYRAMID[:2], ("power",))
-    found = yield from descend(found, tuning.PYRAMID[2:], terms.PLACING)
+    first = Candidate.blank(terms.with_wide_priors(aligned(coarse(seen))))
+    require_detail(first)
+    # Blurred frames do not show where they lie, and would trade that for a wedge in the sample.
+    found = yield from descend(first, tuning.PYRAMID[:2], ("power",))
+    found = yield from descend(found, tuning.PYRAMID[2:4], terms.FOCUSING)
+    found = yield from descend(found, tuning.PYRAMID[4:], terms.PLACING)
     for plan in _SETTLING:
         found = yield from descend(terms.recentred(found), [plan], terms.ALL)
-    yield from require_fit(found, terms.walk_of(found.model).wander_px)
+    yield from require_fit(found, first)
     return found
 
 
@@ -101,10 +104,4 @@ def _noise_floor_rad(found: Candidate) -> float:
 
 
 def _counted(work: Work[T], start: float, end: float, steps: int) -> Generator[float, None, T]:
-    reports = staged(work, "", start, end, steps)
-    while True:
-        try:
-            yield next(reports).fraction
-        except StopIteration as done:
-            outcome: T = done.value
-            return outcome
+    return relayed(staged(work, "", start, end, steps), lambda step: step.fraction)

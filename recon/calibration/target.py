@@ -1,18 +1,18 @@
 """Which frames of a scan are fitted, and whether its sample can measure the optics at all."""
 
 import math
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from recon.calibration import PoorTarget
-from recon.capture import Capture
+from recon.calibration.terms import slide_rad, walk_of
 from recon.compute.waves import squared_modulus
 from recon.errors import InputError
 from recon.model.grid.filters import blur
 from recon.model.grid.propagate import fresnel_px
 from recon.model.losses import unexplained_rms
+from recon.rig import Rig
 from recon.solvers.fields import FieldSettings, fit_fields
 from recon.solvers.joint.candidate import Candidate
 from recon.solvers.steps import Work
@@ -21,14 +21,15 @@ FEWEST_FRAMES, MOST_FRAMES = 4, 6
 _LEAST_FRINGE_PX = 5  # Nearer the focus, a clear sample shows next to nothing.
 _LEAST_STRENGTH = 0.06
 _MOST_UNEXPLAINED = 0.35
-_MOST_RAD, _MOST_LOSS = math.tau, 0.25
+_MOST_RAD, _MOST_LOSS, _DARK = math.tau, 0.1, 0.7
 _MOST_WANDER_FRINGES = 0.15
 _ADVICE = "Use a thin, clear sample with sharp edges, such as an etched target or small beads in oil."
+_ABSORBS = f"The sample absorbs, which looks like an error of focus. {_ADVICE}"
 
 
-def chosen_frames(capture: Capture) -> Capture:
-    """Keep the frame nearest the rig's own distance, and then those furthest from all kept so far."""
-    rig, distances_m = capture.rig, np.array(capture.distances_m)
+def chosen_frames(rig: Rig, all_distances_m: Sequence[float]) -> list[int]:
+    """Return the frame nearest the rig's own distance, and then those furthest from all so far."""
+    distances_m = np.array(all_distances_m)
     fringes_px = [fresnel_px(rig, rig.sensor_pitch_m, rig.collimated_m(z)) for z in distances_m]
     usable = np.flatnonzero(np.array(fringes_px) >= _LEAST_FRINGE_PX)
     if (count := len(set(distances_m[usable]))) < FEWEST_FRAMES:
@@ -42,7 +43,7 @@ def chosen_frames(capture: Capture) -> Capture:
     chosen = [usable[np.abs(distances_m[usable] - rig.distance_m).argmin()]]
     while len(chosen) < min(MOST_FRAMES, count):
         chosen.append(usable[np.abs(distances_m[usable, None] - distances_m[chosen]).min(1).argmax()])
-    return replace(capture, frames=tuple(capture.frames[index] for index in chosen))
+    return [int(index) for index in chosen]
 
 
 def require_detail(empty: Candidate) -> None:
@@ -50,40 +51,32 @@ def require_detail(empty: Candidate) -> None:
         raise PoorTarget(f"The field is empty, or its sample makes too few fringes. {_ADVICE}")
 
 
-def require_fit(found: Candidate, wander_px: float) -> Work[None]:
-    """`wander_px` is how far the frames lie from a straight walk."""
+def require_fit(found: Candidate, first: Candidate) -> Work[None]:
+    """`first` is the empty start, whose instrument no wrong map has bent."""
     seen = found.observation
-    if found.greatest_loss > _MOST_LOSS and _thickest_rad(found) < _MOST_RAD:
-        raise PoorTarget(f"The sample absorbs, which looks like an error of focus. {_ADVICE}")
-    if unexplained_rms(found.estimate()) > _MOST_UNEXPLAINED:
-        raise PoorTarget((yield from _cause(found)))
-    if _thickest_rad(found) > _MOST_RAD:
-        raise PoorTarget(f"The sample is over a wavelength thick. {_ADVICE}")
-    if wander_px > max(_MOST_WANDER_FRINGES * seen.fresnel_px * seen.binning, 1):
-        raise PoorTarget(
-            f"The sample moved during the scan, by about {wander_px:.0f} pixels. Clamp it, and scan again."
-        )
+    relief = (seen.canvas.crop(found.phase) - slide_rad(found))[::2, ::2]
+    thick = float(relief.quantile(0.998) - relief.quantile(0.01)) > _MOST_RAD
+    if thick or unexplained_rms(found.estimate()) > _MOST_UNEXPLAINED:
+        raise PoorTarget((yield from _cause(first)))
+    if fault := _ABSORBS * (found.greatest_loss > _MOST_LOSS) or _movement(found):
+        raise PoorTarget(fault)
 
 
-def _thickest_rad(found: Candidate) -> float:
-    phase = found.model.canvas.crop(found.phase)[::2, ::2]
-    return float(phase.quantile(0.998) - phase.quantile(0.01))
+def _movement(found: Candidate) -> str:
+    seen, wander_px = found.observation, walk_of(found).wander_px
+    if wander_px < max(_MOST_WANDER_FRINGES * seen.fresnel_px, 1) * seen.binning:
+        return ""
+    return f"The sample moved during the scan, by about {wander_px:.0f} pixels. Clamp it, and scan again."
 
 
-def _cause(found: Candidate) -> Work[str]:
-    """Several distances fix any field, so a free fit tells a changed sample from a dark or a thick one."""
-    model = found.model
-    fields = yield from fit_fields(model, FieldSettings(60, 0.01, momentum=0.9))
-    free = replace(found.estimate(), fields=fields)
-    errors = (free.predicted() - model.observation.values).square_().mean((1, 2, 3))
-    if unexplained_rms(free) > _MOST_UNEXPLAINED or float(errors.max() / errors.median()) > 6:
-        return (
-            "No one sample explains all the frames: it moved or changed during the scan, "
-            "or the positions, the pixel size or the wavelengths are wrong."
-        )
-    fields = model.canvas.crop(fields)
-    scattered = blur(squared_modulus(fields - blur(fields, 2 * model.observation.fresnel_px)), 1.5)
+def _cause(first: Candidate) -> Work[str]:
+    """Several distances fix any field, so a free fit tells a dark sample from a thick one."""
+    model, seen = first.model, first.observation
+    fields = model.canvas.crop((yield from fit_fields(model, FieldSettings(100, 0.02))))
+    scattered = blur(squared_modulus(fields - blur(fields, 2 * seen.fresnel_px)), 1.5)
     light = blur(squared_modulus(fields), 1.5)
-    if float(torch.sum(light * scattered) / scattered.sum() / light.median()) < 1 - _MOST_LOSS:
-        return f"The sample absorbs, or scatters light out of the aperture. {_ADVICE}"
-    return f"The sample is too thick to be fitted as one thin layer. {_ADVICE}"
+    if float((light * scattered).sum() / scattered.sum() / light.median()) < _DARK:
+        return _ABSORBS
+    if _movement(first):
+        return f"The frames do not line up: the sample moved during the scan, or is too thick. {_ADVICE}"
+    return f"The sample is too thick to fit, unless the positions or the pixel size are wrong. {_ADVICE}"

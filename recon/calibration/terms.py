@@ -8,9 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from recon.model.camera.illumination import robust_surface
 from recon.model.instrument.microscope import Microscope
 from recon.model.instrument.parameters import Part
-from recon.model.losses import robust_loss
+from recon.model.losses import robust_loss, unexplained_rms
 from recon.optics import Measured, Optics
 from recon.rig import Rig
 from recon.solvers.joint.candidate import Candidate
@@ -18,7 +19,8 @@ from recon.solvers.joint.fitting.curvature import Curvature
 from recon.solvers.joint.tuning import Round
 from recon.solvers.steps import Work
 
-PLACING = ("defocus", "colour focus", "walk", "colour shift", "power", "beam")
+FOCUSING = ("defocus", "colour focus", "power", "beam")
+PLACING = (*FOCUSING, "walk", "colour shift")
 ALL = (
     *PLACING,
     *("stage", "distance scale", "colour scale", "divergence", "aberrations", "blur"),
@@ -36,6 +38,7 @@ _LEAST = {
     "divergence": 3e-4,
 }
 _LEAST_FOCUS_PX2 = 0.45  # as λ·z, in squares of the finest detail's width
+_USUAL_UNEXPLAINED = 0.08  # Those grow with the square of the misfit beyond this.
 _LEAST_WALK_PX = 0.02
 _PLAIN = 5  # A divergence is believed from this many uncertainties on.
 
@@ -85,7 +88,8 @@ def uncertainties(found: Candidate, plan: Round) -> Work[dict[str, float]]:
     finest_m = seen.pitch_m * max(1, 0.3 / seen.pupil_per_px)
     focus_m = _LEAST_FOCUS_PX2 * finest_m**2 * seen.rig.medium_index / max(seen.rig.wavelengths_m)
     least = {**_LEAST, "defocus": focus_m, "colour focus": focus_m}
-    return {name: math.hypot(float(spread[name].max()), least.get(name, 0)) for name in names}
+    worse = max(unexplained_rms(found.estimate()) / _USUAL_UNEXPLAINED, 1) ** 2
+    return {name: math.hypot(float(spread[name].max()), worse * least.get(name, 0)) for name in names}
 
 
 class Walk(NamedTuple):
@@ -94,8 +98,18 @@ class Walk(NamedTuple):
     """The furthest that a frame lies from the straight line."""
 
 
-def walk_of(model: Microscope) -> Walk:
-    seen = model.observation
+def slide_rad(found: Candidate) -> Tensor:
+    """Return the plane that most of the map within the frame lies on."""
+    phase = found.model.canvas.crop(found.phase)
+    cells = phase[:: 1 + len(phase) // 64, :: 1 + phase.shape[1] // 64]
+    return robust_surface(cells, torch.ones_like(cells), 1, phase)
+
+
+def walk_of(found: Candidate) -> Walk:
+    """A wedge turns the light just as a slanting stage does, so the walk is that of a level sample."""
+    model, seen, slide = found.model, found.observation, slide_rad(found)
+    wedge = torch.stack([slide.diff(dim=axis).mean() for axis in (0, 1)]).cpu() / seen.binning
+    wedge *= seen.rig.metres_per_rad / seen.rig.medium_index / seen.rig.sensor_pitch_m**2
     later = model.parameters.total("walk").view(-1, 2)
     places = torch.cat([0 * later[:1], later]).double().cpu()
     travel_m = places.new_tensor(seen.distances_m) / seen.rig.beam_magnification(seen.rig.distance_m)
@@ -103,7 +117,10 @@ def walk_of(model: Microscope) -> Walk:
     slopes = travel_m @ places / travel_m.square().sum()
     left = places - travel_m.outer(slopes)
     scatter_px = math.hypot(float(left.norm()) / math.sqrt(left.numel() - 4), _LEAST_WALK_PX)
-    return Walk(_rounded(slopes, scatter_px / float(travel_m.norm())), float(left.norm(dim=1).max()))
+    return Walk(
+        _rounded(slopes + wedge, math.hypot(scatter_px / float(travel_m.norm()), 0.1 * float(wedge.norm()))),
+        float(left.norm(dim=1).max()),
+    )
 
 
 def _rounded(values: Tensor, uncertainty: float) -> Measured:
@@ -111,9 +128,9 @@ def _rounded(values: Tensor, uncertainty: float) -> Measured:
     return Measured(tuple(round(value, digits) for value in values.tolist()), round(uncertainty, digits))
 
 
-def measured_rig(rig: Rig, shape: tuple[int, int], model: Microscope, errors: dict[str, float]) -> Rig:
+def measured_rig(rig: Rig, shape: tuple[int, int], found: Candidate, errors: dict[str, float]) -> Rig:
     """Return `rig` with the model's terms, for frames of this shape. What no scan measures stays."""
-    seen, total = model.observation, model.parameters.total
+    seen, total = found.observation, found.model.parameters.total
     span_m, rate = max(seen.distances_m) - min(seen.distances_m), float(total("divergence")[0])
     stated, widening = rig.beam_magnification(seen.rig.distance_m), 1.0
     if rig.source_distance_m is None and rate > _PLAIN * errors["divergence"]:
@@ -132,7 +149,7 @@ def measured_rig(rig: Rig, shape: tuple[int, int], model: Microscope, errors: di
         distance_scale=_rounded((1 + total("distance scale")) / widening - 1, errors["distance scale"]),
         aberrations_waves=term("aberrations"),
         blur_px2=term("blur"),
-        walk_px_per_m=walk_of(model).px_per_m,
+        walk_px_per_m=walk_of(found).px_per_m,
         frame_px=shape,
     )
     return replace(rig, optics=optics)

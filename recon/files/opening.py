@@ -127,6 +127,7 @@ def open_capture(
     variable: str | None = None,
     linear: bool = False,
     image: Image | None = None,
+    check_distance: bool = True,
     tell: Tell = lambda note: None,
 ) -> Capture:
     """Open an image with its rig, or a capture file, in which whatever is given takes the stored one's place.
@@ -134,6 +135,7 @@ def open_capture(
     `also` holds (file, distance_m) for further frames of the scene. `page` counts from 1.
     `linear` takes a PNG's values as counts, whatever curve it declares.
     `image` is the file as read already, which spares reading a stack again for each page.
+    `check_distance` refuses one at which no fringes form; a scan passes through such distances.
     `tell` is called with each thing that the operator should know, such as that a file is lossy.
     """
     path = Path(path)
@@ -189,6 +191,6 @@ def open_capture(
         capture = replace(capture, rig=rig, frames=tuple(frames), **changes)
     if note := lost_note(capture):
         tell(note)
-    for distance_m in capture.distances_m:
+    for distance_m in capture.distances_m if check_distance else ():
         replace(rig, distance_m=distance_m).check_fringes(capture.shape)
     return capture

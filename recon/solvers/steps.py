@@ -17,6 +17,7 @@ Steps = Iterator[Step]
 Peek = Callable[[], Estimate]
 T = TypeVar("T")
 R = TypeVar("R")
+Y = TypeVar("Y")
 Work = Generator[Peek | None, None, T]
 """A part of a solver: it yields often, so that it can be watched and stopped, and returns its outcome.
 
@@ -40,15 +41,20 @@ def staged(
             yield Step(start + (end - start) * min(done / steps, 0.999), stage, peek)
 
 
-def veiled(work: Generator[object, None, T], report: R) -> Generator[R, None, T]:
-    """Run `work`, and yield only this at each of its moments to stop."""
+def relayed(work: Generator[Y, None, T], report: Callable[[Y], R]) -> Generator[R, None, T]:
+    """Run `work`, and yield a report in the place of each thing that it yields."""
     while True:
         try:
-            next(work)
+            offered = next(work)
         except StopIteration as end:
             outcome: T = end.value
             return outcome
-        yield report
+        yield report(offered)
+
+
+def veiled(work: Generator[object, None, T], report: R) -> Generator[R, None, T]:
+    """Run `work`, and yield only this at each of its moments to stop."""
+    return relayed(work, lambda _: report)
 
 
 def finish(work: Generator[object, None, T]) -> T:

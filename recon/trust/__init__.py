@@ -35,6 +35,8 @@ class Judgement(NamedTuple):
     errors: Errors | None = None
     suspect: bool = False
     """Whether the fit is so poor, or proves so little, that a slip in the settings should be looked for."""
+    flags: tuple[tuple[str, list[Flag]], ...] = ()
+    """Each mask's name, with the reasons that decided it."""
 
     def overruled(self, cause: str) -> "Judgement":
         return self._replace(verdict=f"Untrusted: {cause}.", trusted=None, field_trusted=None, suspect=False)
@@ -65,7 +67,8 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
     seen = estimate.model.observation
     part = Region(*(value // seen.binning for value in wanted)).slices
     survey = Survey(estimate)
-    unfitted, reasons = _tallied(field_flags(survey), part)
+    of_fields = "field_trusted", field_flags(survey)
+    unfitted, reasons = _tallied(of_fields[1], part)
     field_trusted = torch.from_numpy(~unfitted).to(seen.device)
     fitted = estimate.start or estimate
     if stopped or not fitted.has_thickness:
@@ -77,7 +80,9 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
         absorbing = settings.sample == "absorbing" and not stopped
         comparing = settings.method == "cs" or settings.preset == "paper"
         first = _STOPPED if stopped else _ABSORBING if absorbing else _FOR_COMPARISON if comparing else _FREE
-        return Judgement(f"{first} {fields}", None, field_trusted, absorbing, suspect=not stopped)
+        return Judgement(
+            f"{first} {fields}", None, field_trusted, absorbing, suspect=not stopped, flags=(of_fields,)
+        )
 
     survey = survey if fitted is estimate else Survey(fitted)
     errors = thickness_errors(survey)
@@ -85,12 +90,12 @@ def _judge_fit(estimate: Estimate, settings: Settings, wanted: Region, stopped: 
     errors = replace(
         errors, local=torch.hypot(errors.local, moved), measured=torch.hypot(errors.measured, moved)
     )
-    doubted, reasons = _tallied(thickness_flags(survey, errors), part)
+    doubted, reasons = _tallied(flags := thickness_flags(survey, errors), part)
     trusted = torch.from_numpy(~doubted).to(seen.device)
     weight = survey.phase.square().clamp_max(1) + 1e-3
     suspect = float((survey.misfit * weight).sum() / weight.sum()) > _SUSPECT_MISFIT
     verdict = " ".join([_headline(doubted[part], reasons), *_assumptions(survey, trusted)])
-    return Judgement(verdict, trusted, field_trusted, errors=errors, suspect=suspect)
+    return Judgement(verdict, trusted, field_trusted, True, errors, suspect, (of_fields, ("trusted", flags)))
 
 
 def _tallied(flags: list[Flag], part: tuple[slice, slice]) -> tuple[Mask, list[str]]:

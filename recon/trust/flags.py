@@ -1,8 +1,6 @@
 """The reasons not to trust part of a map, each with the pixels that it concerns and what would help."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
 
 import numpy as np
@@ -28,30 +26,10 @@ class Flag(NamedTuple):
     reason: str
 
 
-_raised: ContextVar[dict[str, list[Flag]]] = ContextVar("raised flags")
-
-
-@contextmanager
-def raised_flags() -> Iterator[dict[str, list[Flag]]]:
-    """Collect the flags that this thread raises meanwhile, by the name of the mask that they decide."""
-    flags: dict[str, list[Flag]] = {}
-    token = _raised.set(flags)
-    try:
-        yield flags
-    finally:
-        _raised.reset(token)
-
-
-def _raise(mask: str, flags: list[Flag]) -> list[Flag]:
-    _raised.get({})[mask] = flags
-    return flags
-
-
 def field_flags(survey: Survey) -> list[Flag]:
     """Those of the intensity and the fine phase, which need only a fit."""
     unfitted = widened(as_array(survey.misfit) > order.GROSS_MISFIT, survey.fringe_px / 2)
-    flags = [Flag(_clipped(survey), _CLIPPED), Flag(unfitted, "does not fit the hologram")]
-    return _raise("field_trusted", flags)
+    return [Flag(_clipped(survey), _CLIPPED), Flag(unfitted, "does not fit the hologram")]
 
 
 def thickness_flags(survey: Survey, errors: Errors) -> list[Flag]:
@@ -74,7 +52,7 @@ def thickness_flags(survey: Survey, errors: Errors) -> list[Flag]:
     ]
     flagged = np.logical_or.reduce([flag.pixels for flag in flags])
     flags += [Flag(np.ones_like(flagged), reason) for reason in _common_faults(survey, unfitted, flagged)]
-    return _raise("trusted", flags)
+    return flags
 
 
 def _clipped(survey: Survey) -> Mask:

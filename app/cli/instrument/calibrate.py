@@ -1,4 +1,4 @@
-"""Calibrate a rig profile on its instrument, as the wizard does, or find the focus in a recorded scan."""
+"""Calibrate a rig profile on its instrument, as the wizard does, or a rig file on a recorded scan."""
 
 import argparse
 import json
@@ -14,14 +14,16 @@ from recon.errors import DuoHoloError, InputError
 
 if TYPE_CHECKING:
     from app.calibration.recorded import RecordedScan
+    from recon.rig import Rig
 
 STEP_NAMES = (
     *("exposure", "dark", "linearity", "colour"),
     *("scan", "distance", "optics", "background", "fringes"),
 )
 SIGNS = {"up": 1, "down": -1}
+_NO_DIRECTION = "This sample does not show which way the stage counts; give --direction."
 _LIVE = ("step", "range", "distance", "length")
-_RECORDED = ("rig", "dark", "background")
+_RECORDED = ("rig", "dark", "background", "fringes", "out")
 
 
 def register(commands: "arguments.Commands") -> None:
@@ -45,6 +47,9 @@ def register(commands: "arguments.Commands") -> None:
     add("--rig", type=Path, metavar="RIG.toml", help="the optics; default: the profile's")
     add("--dark", type=Path, metavar="FILE", help="a frame with the lasers off")
     add("--background", type=Path, metavar="FILE", help="a frame without the sample")
+    add("--fringes", type=Path, metavar="STACK", help="backgrounds with both arms open and a drifting phase")
+    add("--out", type=Path, metavar="RIG.toml", help="also fit the optics, and write them to this rig file")
+    arguments.add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
@@ -52,6 +57,8 @@ def run(args: argparse.Namespace) -> None:
     for name in _LIVE if args.scan else _RECORDED:
         if getattr(args, name) is not None:
             raise InputError(f"--{name} {'cannot be used with' if args.scan else 'needs'} --scan.")
+    if args.fringes and not args.out:
+        raise InputError("--fringes needs --out.")
     set_default_device(args.device)
     lines, answer = _on_recorded_scan(args) if args.scan else _on_instrument(args)
     print(json.dumps(answer) if args.json else "\n".join(lines))
@@ -136,19 +143,28 @@ def _on_recorded_scan(args: argparse.Namespace) -> tuple[list[str], dict[str, An
     from app.calibration.recorded import calibrate_recorded
     from app.calibration.steps.stage import scan_finding
     from app.profiles import load_profile, save_profile
+    from recon.files.disk import check_writable
     from recon.files.rig_file import read_rig
 
     profile = load_profile(args.profile) if args.profile else None
     rig = read_rig(args.rig) if args.rig else profile.rig if profile else None
-    scan = calibrate_recorded(args.scan, rig, dark=args.dark, background=args.background, tell=arguments.tell)
+    if args.out:
+        check_writable(args.out, overwrite=args.overwrite)
+    others = {"dark": args.dark, "background": args.background, "besides": [args.fringes]}
+    scan = calibrate_recorded(args.scan, rig, tell=arguments.tell, **others)
     focus_m = scan.focus_position_m
     sign = SIGNS.get(args.direction, scan.stage_sign)
     lines = _describe(scan, sign)
+    fitted: dict[str, Any] = {}
+    if args.out:
+        if sign is None and focus_m is not None:
+            raise InputError(_NO_DIRECTION)
+        focus_m, fitted = _write_optics(args, scan, rig, sign or 1, lines)
     if profile:
         if focus_m is None:
             raise DuoHoloError(scan.refusal)
         if sign is None:
-            raise InputError("This sample does not show which way the stage counts; give --direction.")
+            raise InputError(_NO_DIRECTION)
         finding = scan_finding(scan.points, focus_m, sign)
         save_profile(replace(profile, calibration=profile.calibration.with_zero(focus_m, sign, finding)))
         lines.append(f"Saved in the profile {profile.name}.")
@@ -160,7 +176,34 @@ def _on_recorded_scan(args: argparse.Namespace) -> tuple[list[str], dict[str, An
         "positions_mm": [_mm(point.position_m) for point in scan.points],
         "contrast": [point.contrast for point in scan.points],
         "warnings": [scan.refusal] if scan.refusal else [],
+        **fitted,
     }
+
+
+def _write_optics(
+    args: argparse.Namespace, scan: "RecordedScan", rig: "Rig | None", sign: int, lines: list[str]
+) -> tuple[float, dict[str, Any]]:
+    """Add the findings to `lines`. Return the stage's position at the focus, and the findings for JSON."""
+    from tqdm import tqdm
+
+    from app.calibration.recorded_optics import fitted_optics, with_fringes
+    from recon.calibration.findings import findings
+    from recon.files.rig_file import rig_to_table, write_rig
+
+    rig = rig or scan.load(next(iter(scan.sources.values()))[0]).rig
+    if args.fringes:
+        rig = with_fringes(rig, args.fringes, args.dark, args.background)
+    with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}|", disable=None, leave=False) as bar:
+        fit, focus_m = fitted_optics(scan, rig, sign, lambda fraction: bar.update(fraction - bar.n))
+    write_rig(args.out, fit.rig, overwrite=args.overwrite)
+    lines += [f"{one.name}: {one.value}. {one.advice}".strip() for one in findings(fit.rig)]
+    lines += [
+        f"The fit puts the focus at {focus_m * 1e3:.4f} ± {fit.focus_uncertainty_m * 1e3:.4f} mm, "
+        f"and the holograms {fit.rig.distance_m * 1e3:.4g} mm from it.",
+        f"The noise floor is {fit.noise_floor_m * 1e9:.2g} nm.",
+        f"Saved in {args.out}.",
+    ]
+    return focus_m, {"rig": rig_to_table(fit.rig), "noise_floor_nm": fit.noise_floor_m * 1e9}
 
 
 def _describe(scan: "RecordedScan", sign: int | None) -> list[str]:

@@ -69,6 +69,7 @@ def with_references(model: Microscope, guess: Sequence[Reference]) -> Microscope
         {"wavefront": Part("reference_rad", torch.cat(modes), 1.0, nominal)}
     )
     visibility = nominal.new_tensor([one.wavefront.visibility - 1 for one in guess])
+    visibility -= parameters.parts["visibility"].centre
     power = nominal.new_tensor([one.log_power for one in guess] * len(model.power))
     return model.at(parameters.centred_on({"power": power}).with_values({"visibility": visibility}))
 

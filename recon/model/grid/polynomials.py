@@ -5,7 +5,7 @@ import torch
 from numpy.polynomial.legendre import legvander
 from torch import Tensor
 
-from recon.model.grid.propagate import Shape
+from recon.model.grid.propagate import Shape, frequencies
 
 Extent = tuple[tuple[float, float], tuple[float, float]]
 """The first and last edge of a part of the frame in y and in x, where the whole runs from −1 to 1."""
@@ -39,6 +39,13 @@ def legendre(shape: Shape, degree: int, device: torch.device, extent: Extent = W
         torch.tensor(legvander(axis, degree), dtype=torch.float32, device=device) for axis in axes
     )
     return Surfaces(down, across)
+
+
+def pupil_powers(shape: Shape, degree: int, device: torch.device, binning: int = 1) -> Surfaces:
+    """Return the powers of the frequency in cycles per sensor pixel, in FFT order."""
+    powers = torch.arange(degree + 1, device=device)
+    down, across = (f.float().view(-1, 1) / binning for f in frequencies(shape, device))
+    return Surfaces(down**powers, across**powers)
 
 
 def single_terms(terms: list[tuple[int, int]], degree: int, device: torch.device) -> Tensor:

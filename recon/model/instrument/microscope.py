@@ -11,8 +11,8 @@ from torch import Tensor
 
 from recon.compute.waves import fft2, ifft2, phasor, squared_modulus
 from recon.model.grid.filters import laplacian
-from recon.model.grid.polynomials import Surfaces, legendre
-from recon.model.grid.propagate import axial_per_m, frequencies, transfer_function
+from recon.model.grid.polynomials import legendre, pupil_powers
+from recon.model.grid.propagate import axial_per_m, transfer_function
 from recon.model.instrument.parameters import PUPIL_DEGREE, SURFACE_DEGREE, Parameters, Terms
 from recon.model.instrument.parts import stated, tilts
 from recon.model.instrument.zoom import Zoom
@@ -42,14 +42,12 @@ class Microscope:
         grid = self.canvas.shape, seen.pitch_m, seen.rig
         self._stated = torch.stack([transfer_function(*grid, z, seen.device) for z in seen.distances_m])
         self.rad_per_m = axial_per_m(*grid, seen.device).nan_to_num_().float() * (2 * math.pi)
-        powers = torch.arange(PUPIL_DEGREE + 1, device=seen.device)
-        down, across = (f.float().view(-1, 1) / seen.binning for f in frequencies(grid[0], seen.device))
-        self.over_pupil = Surfaces(down**powers, across**powers)
+        self.over_pupil = pupil_powers(self.canvas.shape, PUPIL_DEGREE, seen.device, seen.binning)
         self.over_frame = legendre(self.canvas.seen, SURFACE_DEGREE, seen.device, seen.extent)
         self.arm: Tensor | None = None
         """The part of the reference that interferes, as (frame, wavelength, y, x)."""
         self._zoom: Zoom | None = None
-        self._tilts = tilts(seen)
+        self._tilts = tilts(seen.device)
         self._work_out(Terms._fields)
 
     @property

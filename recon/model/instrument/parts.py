@@ -11,6 +11,7 @@ from recon.model.grid.propagate import pupil_per_m
 from recon.model.instrument.parameters import PUPIL_DEGREE, SURFACE_DEGREE, Parameters, Part
 from recon.model.observation import Observation
 from recon.optics import SEIDEL_TERMS, Measured, orders
+from recon.rig import Rig
 
 WAVELENGTH_WIDTH = 0.003
 """Relative: a diode laser is a nanometre or two off its label. No frame shows it, so it is never fitted."""
@@ -34,9 +35,9 @@ def _specimen(seen: Observation) -> dict[str, Part]:
     }
 
 
-def tilts(seen: Observation) -> Tensor:
+def tilts(device: torch.device) -> Tensor:
     """Return the pupil's phase that moves the picture one pixel down, and one across."""
-    return -2 * math.pi * single_terms([(1, 0), (0, 1)], PUPIL_DEGREE, seen.device)
+    return -2 * math.pi * single_terms([(1, 0), (0, 1)], PUPIL_DEGREE, device)
 
 
 def _as_measured(part: Part, measured: Measured | None, drift: float) -> Part:
@@ -61,7 +62,7 @@ def _optics(seen: Observation) -> dict[str, Part]:
     if frames > 1:
         later = torch.eye(frames, device=seen.device)[1:, :, None]
         parts["stage"] = Part("defocus_m", later, 0.02 * distance_m)
-        parts["walk"] = Part("pupil_rad", _each(later, tilts(seen)), 10.0)
+        parts["walk"] = Part("pupil_rad", _each(later, tilts(seen.device)), 10.0)
         if walk := optics.walk_px_per_m:
             travel_m = (distances_m[1:] - distances_m[0]) / seen.rig.beam_magnification(seen.rig.distance_m)
             parts["walk"] = parts["walk"].moved(travel_m.outer(travel_m.new_tensor(walk.values)).flatten())
@@ -71,25 +72,25 @@ def _optics(seen: Observation) -> dict[str, Part]:
         shorter = each_colour[1:]
         focus = Part("defocus_m", shorter, 0.04 * distance_m)
         parts["colour focus"] = _as_measured(focus, optics.colour_focus_m, 0.002 * distance_m)
-        shift = Part("pupil_rad", _each(shorter, tilts(seen)), 0.3)
+        shift = Part("pupil_rad", _each(shorter, tilts(seen.device)), 0.3)
         parts["colour shift"] = _as_measured(shift, optics.colour_shift_px, 0.03)
         if optics.colour_scale:
             parts["colour scale"] = _as_measured(Part("scale", shorter, 2e-3), optics.colour_scale, 0)
     if seen.rig.numerical_aperture is not None:
-        aberrations = Part("pupil_rad", _aberrations(seen), 0.03)
+        aberrations = Part("pupil_rad", aberration_patterns(seen.rig).to(seen.device), 0.03)
         parts["aberrations"] = _as_measured(aberrations, optics.aberrations_waves, 0.003)
     return parts
 
 
-def _aberrations(seen: Observation) -> Tensor:
+def aberration_patterns(rig: Rig) -> Tensor:
     """Return the phase of one wave, at 550 nm, of each."""
-    patterns = torch.zeros(len(SEIDEL_TERMS), 1, len(seen.wavenumbers), PUPIL_DEGREE + 1, PUPIL_DEGREE + 1)
-    for colour, wavelength_m in enumerate(seen.rig.wavelengths_m):
-        edge = pupil_per_m(seen.rig, wavelength_m) * seen.rig.sensor_pitch_m
+    patterns = torch.zeros(len(SEIDEL_TERMS), 1, len(rig.wavelengths_m), PUPIL_DEGREE + 1, PUPIL_DEGREE + 1)
+    for colour, wavelength_m in enumerate(rig.wavelengths_m):
+        edge = pupil_per_m(rig, wavelength_m) * rig.sensor_pitch_m
         for pattern, weights in zip(patterns, SEIDEL_TERMS, strict=True):
             for (j, i), weight in weights.items():
                 pattern[0, colour, j, i] = 2 * math.pi * weight * 550e-9 / wavelength_m / edge ** (j + i)
-    return patterns.to(seen.device)
+    return patterns
 
 
 def _illumination(seen: Observation) -> dict[str, Part]:
@@ -103,8 +104,11 @@ def _illumination(seen: Observation) -> dict[str, Part]:
 
 def _reference(seen: Observation) -> dict[str, Part]:
     ratio = seen.planes.new_tensor(seen.rig.reference_ratio)
+    if visibility := seen.optics.visibility:
+        lost = tuple(visibility.values[place] - 1 for place in seen.by_wavelength)
+        visibility = visibility._replace(values=lost)
     return {
-        "visibility": Part("coherent", ratio.diag(), 0.1, ratio, sign=-1),
+        "visibility": _as_measured(Part("coherent", ratio.diag(), 0.1, ratio, sign=-1), visibility, 0.04),
         "reference power": Part("reference_power", ratio.square().diag(), 0.02, ratio**2),
         "reference phase": Part("reference_rad", each_plane(seen, 0, 0), 100.0),
         "reference tilt": Part("reference_rad", each_plane(seen, 1, 1), 0.1),

@@ -1,4 +1,4 @@
-"""A start for etched patterns that fill the frame, such as gratings, where no substrate shows the arm's phase.
+"""A start for etched patterns that fill the frame, where no substrate shows the arm's phase.
 
 Each level has a mirror image about that phase, and free fields settle on one here and on the other there.
 So the sample is held to two levels: the pattern is fitted for given levels, and the levels for the pattern.
@@ -81,7 +81,9 @@ def two_level_start(empty: Candidate) -> Work[Candidate | None]:
 def _improved(pattern: Tensor, doubt: float, search: "_LevelSearch", model: Microscope) -> Work[Tensor]:
     """At first each colour has a pattern of its own, lest one with wrong levels mislead both."""
     colours, grey = len(model.observation.wavenumbers), torch.full_like(pattern[None], 0.5)
-    faded, alone, shared = torch.lerp(pattern, grey, doubt).expand(colours, -1, -1), [], []
+    faded = torch.lerp(pattern, grey, doubt).expand(colours, -1, -1)
+    alone: list[Tensor] = []
+    shared: list[Tensor] = []
     for levels in itertools.chain(*search(pattern, _RIVALS)):
         alone.extend((yield from _patterns(model, levels, faded, _STEPS)))
     either = [own[0] for own in search(min(alone, key=search.left), 1)]
@@ -106,7 +108,7 @@ def _main_pattern(fields: Tensor, model: Microscope) -> Tensor:
 
 
 class _LevelSearch:
-    """The squared error of |lower + rise · pattern + arm|² is a quadratic form, so all levels can be tried."""
+    """The error of |lower + rise · pattern + arm|² is a quadratic form, so all levels can be tried."""
 
     def __init__(self, model: Microscope) -> None:
         assert model.arm is not None
