@@ -1,11 +1,14 @@
 """Turn a stack, or a folder of images, into a time-lapse like one that was recorded here."""
 
-from collections.abc import Iterator
+import shutil
+import threading
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from app.batch.jobs import Batch
+from app.work.day import new_series_folder
 from app.work.series import Plan, frame_path, write_record
 from recon.errors import InputError
 from recon.files.capture_file import write_capture
@@ -43,3 +46,25 @@ def import_time_lapse(
     if not saved:
         raise InputError(f"None of the holograms in {batch.source} could be read.")
     write_record(folder, plan, plan.count)
+
+
+def import_into_day(
+    batch: Batch,
+    day: Path,
+    interval_s: float | None,
+    tell: Tell,
+    count: Callable[[int], object],
+    stop: threading.Event,
+) -> Path | None:
+    """Make it the day's next time-lapse. If that is stopped or fails, nothing is left of it."""
+    folder, whole = new_series_folder(day), False
+    try:
+        for saved, _ in enumerate(import_time_lapse(batch, folder, interval_s, tell), 1):
+            if stop.is_set():
+                return None
+            count(saved)
+        whole = True
+    finally:
+        if not whole:
+            shutil.rmtree(folder, ignore_errors=True)
+    return folder

@@ -47,6 +47,9 @@ class Session:
         report: Callable[[float, str, Evidence | None], object] = lambda share, doing, evidence: None,
     ) -> None:
         self.instrument, self.profile = instrument, profile
+        self.first_magnification = profile.rig.magnification
+        self.last_try: tuple[Profile, Profile] | None = None
+        """The draft before and after the magnification was last set, so that a correction loses nothing."""
         self._ask, self.report = ask, report
         self.stopping = threading.Event()
         self.sample_view: Reference | None = None

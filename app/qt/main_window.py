@@ -1,6 +1,5 @@
 """The main window: captures on the left, pages in the middle, controls on the right."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSize, Qt
@@ -22,11 +21,13 @@ from app.qt.panels.method_panel import MethodPanel
 from app.qt.panels.opener import Opener
 from app.qt.panels.optics_dialog import OpticsDialog
 from app.qt.panels.runs_panel import RunsPanel
+from app.qt.recipes.section import RecipeSection
 from app.qt.results.compare_page import ComparePage
 from app.qt.results.hologram_page import HologramPage
 from app.qt.results.maps_page import MapsPage
 from app.qt.results.player import Player
 from app.qt.results.remedy import RemedyButton
+from app.qt.state.keeping_up import KeepingUp
 from app.qt.state.preferences import Preferences
 from app.qt.state.rig_in_use import RigInUse
 from app.qt.state.runs import Runs
@@ -35,6 +36,7 @@ from app.qt.widgets.controls import column, scrolled
 from app.qt.widgets.dialogs import hold_only, open_dialog
 from app.work.day import Opened, entry_name
 from app.work.series import frame_path
+from recon.files.recipes.recipe import Recipe
 from recon.settings import Region
 
 
@@ -48,16 +50,18 @@ class MainWindow(QMainWindow):
         self.rig = RigInUse(profile, self)
         self.selection = selection = Selection(self)
         self.runs = Runs(self)
+        self._keeping_up = KeepingUp(self.runs)
 
-        self.method = MethodPanel(selection, self.runs.jobs, preferences)
         self.capturing = CapturePanel(self.rig, preferences)
         self.captures = CapturesList(selection)
         self.progress = RunsPanel(self.runs)
+        self.maps = MapsPage(selection, self.runs)
+        self.measure = MeasurePanel(self.maps.view, self.maps.dock)
+        self.recipes = RecipeSection(self.measure.desk, preferences)
+        self.method = MethodPanel(selection, self.runs.jobs, preferences, self.recipes)
         self.live = LivePage(self.rig, self.runs.jobs, self.method.settings)
         self.hologram = HologramPage(selection, self.runs.jobs)
-        self.maps = MapsPage(selection, self.runs)
-        self.player = Player(selection)
-        self.measure = MeasurePanel(self.maps.view, self.maps.dock)
+        self.player = Player(selection, lambda: self.measure.desk.busy)
         self.compare = ComparePage(selection, self.captures.entries, self.measure.desk.plan_of)
         self.exports = ExportMenu(self, self.measure, lambda: self.captures.writer.submit(int).result())
         self.filing = Filing(self.captures, selection, self._is_in_use, self.measure.desk.save)
@@ -69,6 +73,7 @@ class MainWindow(QMainWindow):
         self._remedy = self._make_remedy()
         self._lay_out()
         self._connect()
+        self.recipes.restore()
         self.captures.show_root(self.capturing.root)
         self._enable()
         if not preferences.restore_geometry(self):
@@ -107,6 +112,11 @@ class MainWindow(QMainWindow):
             reconstruct.clicked.connect(self.reconstruct)
         self.capturing.captured.connect(lambda entry: self._take_new(entry, self.live.region))
         self.capturing.recording.connect(self.captures.add)
+        self.capturing.frame_saved.connect(self._take_frame)
+        self.recipes.changed.connect(self._take_recipe)
+        self.runs.noted.connect(lambda text: self.status.note(text, "warning"))
+        for noted in (self.recipes.noted, self.exports.noted):
+            noted.connect(self.status.note)
         self.capturing.root_changed.connect(self.captures.show_root)
         self.opener.opened.connect(self._show_entry)
         self.opener.imported.connect(self._take_image)
@@ -152,7 +162,7 @@ class MainWindow(QMainWindow):
     def reconstruct(self) -> None:
         """Add a result to the capture on the screen, or to every frame of the time-lapse."""
         if (opened := self.selection.opened) and opened.entry == self.selection.entry:
-            settings = replace(self.method.settings(), region=self.selection.region)
+            settings = self.method.settings_in(self.selection.region)
             self.measure.desk.save_soon()  # the new result takes over its shapes
             self.runs.start(opened.entry, settings, self.selection.other_optics)
             self.maps.follow_progress()
@@ -241,12 +251,21 @@ class MainWindow(QMainWindow):
         if entry == self.selection.entry:  # a time-lapse has grown
             self.selection.reload()
         solve = self.capturing.reconstruct_each.isChecked()
-        if solve:
-            self.runs.start(entry, replace(self.method.settings(), region=region))
+        if not self._keeping_up.take_end(entry) and solve:
+            self.runs.start(entry, self.method.settings_in(region))
         if show or self.capturing.show_each.isChecked():
             self.selection.region = region
             self._show_entry(entry)
             self.pages.setCurrentWidget(self.maps if solve else self.hologram)
+
+    def _take_frame(self, entry: Path) -> None:
+        self.player.take_frame(entry)
+        if self.capturing.reconstruct_each.isChecked():
+            self._keeping_up.take_frame(entry, self.method.settings_in(self.live.region))
+
+    def _take_recipe(self, recipe: Recipe | None) -> None:
+        self.runs.recipe = recipe
+        self.status.recipe.setText(f"Recipe: {recipe.name}" if recipe else "")
 
     def _take_image(self, entry: Path, remarks: str) -> None:
         self._take_new(entry, None, show=True)
@@ -254,6 +273,7 @@ class MainWindow(QMainWindow):
             self.status.note(remarks, "warning")
 
     def _take_result(self, entry: Path, path: Path) -> None:
+        self.measure.finding.growth.take_solved(path)
         if path in (entry, frame_path(entry, 1)):
             self.captures.add(entry)
         opened = self.selection.opened

@@ -4,20 +4,29 @@ import logging
 import time
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 
 from app.work.carrying import carry_over
 from app.work.day import first_file
 from recon.capture import Capture
-from recon.errors import DuoHoloError
-from recon.files.capture_file import add_result, captures_in, read_capture, read_contents
+from recon.errors import DuoHoloError, InputError
+from recon.files.capture_file import add_result, captures_in, read_capture, read_contents, read_result
 from recon.files.other_optics import with_optics
+from recon.files.recipes.recipe import Recipe, apply_recipe
 from recon.files.results import solved_with
 from recon.result import Progress, Result
 from recon.rig import Rig
 from recon.settings import Region, Settings
 
 _log = logging.getLogger(__name__)
+EXPORTS_KEPT = "Exports that were there already"
+"""How a recipe's note begins when it has left an export as it was."""
+
+
+def in_the_window(note: str) -> str:
+    """Reword a recipe's note that names an option of the command line."""
+    return note.replace("--overwrite", "Apply, on the Method tab,")
 
 
 class NotSaved(DuoHoloError):
@@ -56,10 +65,15 @@ class Reconstruction:
     rig: Rig | None = None
     """Takes the place of the optics that were recorded."""
     on_saved: Callable[[Path], object] = lambda path: None
+    recipe: Recipe | None = None
+    """Measures and exports each result, which then takes over nothing from an earlier one."""
+    tell: Callable[[str], object] = lambda note: None
+    new_only: bool = False
+    """Do nothing where every frame is solved, rather than solve all again."""
 
     def estimate_seconds(self) -> float:
         paths = self._unsolved()
-        return len(paths) * estimate_seconds(self._read(paths[0]), self.settings)
+        return len(paths) * estimate_seconds(self._read(paths[0]), self.settings) if paths else 0.0
 
     def steps(self, should_finish: Callable[[], bool]) -> Generator[Progress, None, None]:
         from app.gpu_check import prepare_device
@@ -67,7 +81,7 @@ class Reconstruction:
 
         prepare_device(self.settings.device)
         paths = self._unsolved()
-        result: Result | None = None
+        result = self._before(paths[0]) if paths and self.entry.is_dir() else None
         started_s = time.monotonic()
         for done, path in enumerate(paths):
             for progress in solve(self._read(path), self.settings, start=result, should_finish=should_finish):
@@ -87,18 +101,43 @@ class Reconstruction:
         paths = captures_in(self.entry) or [first_file(self.entry)]
         if self.rig is not None:
             return paths
-        return [path for path in paths if not read_contents(path).ends_with(self.settings)] or paths
+        if self.new_only:  # from the end, so that a long recording is not read through for each frame
+            return list(takewhile(self._lacks_result, reversed(paths)))[::-1]
+        return list(filter(self._lacks_result, paths)) or paths
+
+    def _lacks_result(self, path: Path) -> bool:
+        return not read_contents(path).ends_with(self.settings)
+
+    def _before(self, path: Path) -> Result | None:
+        """Return the result of the frame before, so that going on gives what one run would have."""
+        earlier = list(takewhile(lambda other: other != path, captures_in(self.entry)))
+        return read_result(earlier[-1]) if earlier and not self._lacks_result(earlier[-1]) else None
 
     def _save(self, path: Path, result: Result) -> None:
         try:
             index = add_result(path, result)
         except DuoHoloError as error:
             raise NotSaved(error, path, result) from error
-        try:
-            carry_over(path, index, result.trusted.shape)
-        except DuoHoloError as error:
-            _log.warning("The shapes stay with the earlier result. %s", error)
+        if self.recipe:
+            self._apply(self.recipe, path, index, result)
+        else:
+            try:
+                carry_over(path, index, result.trusted.shape)
+            except DuoHoloError as error:
+                _log.warning("The shapes stay with the earlier result. %s", error)
         self.on_saved(path)
+
+    def _apply(self, recipe: Recipe, path: Path, index: int, result: Result) -> None:
+        series, notes = None if path == self.entry else self.entry, list[str]()
+        try:
+            if recipe.plan.shapes and recipe.settings.region != result.settings.region:
+                raise InputError("Its shapes were drawn on another region.")
+            apply_recipe(recipe, path, index, series=series, tell=notes.append)
+        except DuoHoloError as error:
+            notes.append(f"It could not be applied to {path.name}. {error}")
+        if notes:
+            self.tell(text := f"Recipe {recipe.name}: {' '.join(map(in_the_window, dict.fromkeys(notes)))}")
+            _log.warning("%s", text)
 
 
 def _overall(progress: Progress, done: int, count: int, started_s: float) -> Progress:

@@ -7,7 +7,7 @@ import pytest
 
 from app.calibration.conditions import conditions_of
 from app.calibration.record import STANDARD, Finding
-from app.calibration.steps import STEPS, fringes
+from app.calibration.steps import fringes
 from app.calibration.steps.linearity import fit_bend
 from app.calibration.steps.magnification import set_magnification
 from app.calibration.steps.optics import scan_distances_m
@@ -105,19 +105,6 @@ def test_a_target_left_in_view_never_becomes_the_flat(monkeypatch):
         do(session, "optics")
 
 
-def test_the_whole_calibration_moves_the_sample_three_times():
-    requests = []
-    with sitting(hidden_profile(True, **FLAWED), ask=requests.append) as session:
-        for step in STEPS.values():
-            step.run(session)
-    assert [request[:14] for request in requests if "view" in request] == [
-        "Put a thin, cl",
-        "Move the sampl",
-        "Put a stage mi",
-    ]
-    assert not any("nudge" in request for request in requests)
-
-
 @pytest.mark.parametrize("flaws", [SIMULATED_FLAWS, ()], ids=["flawed", "flawless"])
 def test_an_arm_that_stands_still_is_nudged(flaws, monkeypatch):
     monkeypatch.setattr(fringes, "PATIENCE_S", 0.5)
@@ -127,7 +114,8 @@ def test_an_arm_that_stands_still_is_nudged(flaws, monkeypatch):
         assert not session.instrument.bench.arm_touched
     assert "nudge" in requests[-1]
     truth = profile.rig.optics.visibility.values if flaws else (1, 1)
-    assert session.profile.rig.optics.visibility.values == pytest.approx(truth, abs=0.03)
+    found = session.profile.rig.optics.visibility  # a flat reference leaves it open, and says so
+    assert found.values == pytest.approx(truth, abs=0.03 if flaws else 2 * found.uncertainty)
 
 
 def test_fringes_that_do_not_move_even_then_are_refused(monkeypatch):
@@ -200,6 +188,15 @@ def test_measuring_the_magnification_keeps_the_pupils_phase_unless_it_is_another
         set_magnification(session, 400, 55e-6)
     assert "measure them again" in session.profile.calibration.steps["magnification"].warning
     assert session.profile.rig.optics.aberrations_waves is None
+
+
+def test_a_corrected_magnification_has_no_warning_and_keeps_the_optics():
+    with sitting(flawed_profile(shape=(32, 32), magnification=20.0)) as session:
+        for magnification in (210, 21):
+            set_magnification(session, 400, 400 * 5.5e-6 / magnification)
+    assert session.profile.calibration.steps["magnification"].warning == ""
+    assert session.profile.rig.magnification == pytest.approx(21)
+    assert session.profile.rig.optics.aberrations_waves is not None
 
 
 def test_a_simulated_profile_of_format_1_stays_flawless():

@@ -10,6 +10,7 @@ import pandas
 import pytest
 import tifffile
 
+from app.work.series import Plan, write_record
 from recon.files.capture_file import write_capture
 from recon.settings import Settings
 from tests.cli.running import *  # noqa: F403
@@ -72,6 +73,10 @@ def test_a_time_lapse_is_measured_against_time(duoholo, tmp_path):
     means = pandas.read_csv("a.csv").query("quantity == 'mean (optical thickness)'")
     np.testing.assert_allclose(means[["time_s", "value"]], [[0, 0], [2.5, 50], [7.5, 150]], rtol=1e-6)
     assert len(value(duoholo("measure lapse --json"), "area")) == 3
+
+    write_record(tmp_path / "lapse", Plan(2.5, 4))
+    alone = json.loads(duoholo("measure lapse/3.h5 --result 1 --region 90,0,10,10 --json --out b.csv").out)
+    assert {row["time_s"] for row in alone} == set(pandas.read_csv("b.csv")["time_s"]) == {7.5}
 
 
 @pytest.mark.parametrize(

@@ -39,18 +39,25 @@ def set_magnification(session: Session, line_px: float, length_m: float) -> None
         raise InputError(f"The line must be at least {SHORTEST_LINE_PX} pixels long, not {line_px:.0f}.")
     if not length_m > 0:
         raise InputError("The known length must be above zero.")
-    old = session.profile.rig
+    session.check()
+    draft = session.profile
+    if session.last_try and session.last_try[1] is draft:
+        draft = session.last_try[0]
+    before, old = draft, draft.rig
     magnification = line_px * old.sensor_pitch_m / length_m
     rig = remeasured(old, magnification)
     summary = (
         f"The magnification is {rig.magnification:.4g}×, and a pixel is {rig.sample_pitch_m * 1e6:.4g} µm "
         f"on the sample. An error of one pixel in the line would change that by {1 / line_px:.1%}."
     )
-    warning = ""
-    if abs(rig.magnification / old.magnification - 1) > SURPRISING:
-        warning = f"It was {old.magnification:.4g}×; check the length and its unit."
-        session.check()
-        session.profile = session.profile.with_rig(replace(old, magnification=magnification))
-        if (rig := session.profile.rig).optics != old.optics:
-            warning += " The optics were measured at the old value; measure them again."
-    session.keep("magnification", Finding(summary, warning, {"line_px": line_px, "length_m": length_m}), rig)
+    warnings = []
+    if abs(magnification / session.first_magnification - 1) > SURPRISING:
+        warnings.append(f"It was {session.first_magnification:.4g}×; check the length and its unit.")
+    if abs(magnification / old.magnification - 1) > SURPRISING:
+        draft = draft.with_rig(replace(old, magnification=magnification))
+        if (rig := draft.rig).optics != old.optics:
+            warnings.append("The optics were measured at the old value; measure them again.")
+    session.profile = draft
+    finding = Finding(summary, " ".join(warnings), {"line_px": line_px, "length_m": length_m})
+    session.keep("magnification", finding, rig)
+    session.last_try = before, session.profile

@@ -144,6 +144,7 @@ def _measure(args: argparse.Namespace, first: "Study") -> "Table":
 
 def run(args: argparse.Namespace) -> None:
     from recon.files import capture_file
+    from recon.files.export.timing import in_its_time_lapse
     from recon.files.studies import merge_history, open_study, read_history
 
     # A time-lapse takes its method and region from its first solved frame.
@@ -154,7 +155,8 @@ def run(args: argparse.Namespace) -> None:
         index = max(0, len(capture_file.read_contents(path).results) - 1)
     before = read_history(args.capture, index)
     history = before.undo() if args.undo else before
-    study = objects.corrected(args, open_study(path, index, _plan(args, history.plan)))
+    study = open_study(path, index, _plan(args, history.plan))
+    study = objects.corrected(args, study if series else in_its_time_lapse(study))
     if args.undo and study.plan != history.plan:
         raise InputError("--undo takes no new measurements; undo first, then measure.")
     if not (study.readings() or args.save or args.undo or args.save_recipe):

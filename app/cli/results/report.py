@@ -1,4 +1,4 @@
-"""Write a one-page PDF with a result's maps, its saved measurements and how it was obtained."""
+"""Write a PDF with a result's maps, its saved measurements and how it was obtained."""
 
 import argparse
 from pathlib import Path
@@ -8,7 +8,7 @@ from app.cli.results import studies
 
 
 def register(commands: "arguments.Commands") -> None:
-    parser = commands.add_parser("report", help="write a one-page PDF report", description=__doc__)
+    parser = commands.add_parser("report", help="write a PDF report", description=__doc__)
     studies.add_study_arguments(parser)
     studies.add_finding_arguments(parser)
     parser.add_argument("--out", "--to", type=Path, required=True, metavar="FILE.pdf")

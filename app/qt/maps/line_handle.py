@@ -1,4 +1,4 @@
-"""A line on a map, whose ends the operator drags."""
+"""A line on a map, whose ends and corners the operator drags."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QPen, QPolygonF
 
 from recon.measure.shapes import Line, Point
 
@@ -21,16 +21,18 @@ def pixel_centres(points: Sequence[Point], within: QRectF) -> list[Point]:
 class LineHandle(pg.LineSegmentROI):  # type: ignore[misc]
     """Drawn with a band as wide as the line, and a dot at its start. A radius has its circle."""
 
-    def __init__(self) -> None:
+    def __init__(self, corners: int = 0) -> None:
         self._line = Line((0, 0), (1, 1))
         self._marked: Sequence[tuple[float, float]] = ()
         super().__init__([(0, 0), (1, 1)], rotatable=False)
+        for _ in range(corners):
+            self.addFreeHandle((0, 0))
 
     def place(self, line: Line) -> None:
         self.prepareGeometryChange()
         self._line = line
         self.setPos(0, 0)
-        for handle, (x, y) in zip(self.endpoints, (line.start, line.end), strict=True):
+        for handle, (x, y) in zip(self.endpoints, (line.start, line.end, *line.via), strict=True):
             self.movePoint(handle, QPointF(x + 0.5, y + 0.5), coords="parent")
 
     def mark(self, stretches: Sequence[tuple[float, float]]) -> None:
@@ -43,8 +45,17 @@ class LineHandle(pg.LineSegmentROI):  # type: ignore[misc]
         return replace(line, start=start, via=tuple(via), end=end)
 
     def _points(self) -> list[QPointF]:
-        start, end = (QPointF(handle.pos()) for handle in self.endpoints)
-        return [start, *(QPointF(x + 0.5, y + 0.5) for x, y in self._line.via), end]
+        places = [QPointF(handle.pos()) for handle in self.endpoints]
+        return [*places[:1], *places[2:], *places[1:2]]
+
+    def shape(self) -> QPainterPath:
+        """Where the mouse takes hold of it."""
+        if not self._line.via:
+            return QPainterPath(super().shape())
+        path, stroker = QPainterPath(), QPainterPathStroker()
+        path.addPolygon(QPolygonF(self._points()))
+        stroker.setWidth(8 * (self.pixelWidth() or 1))
+        return stroker.createStroke(path)
 
     def _path(self) -> QPainterPath:
         path, points = QPainterPath(), self._points()

@@ -1,4 +1,4 @@
-"""Dragging out a new line, box or polygon on a map."""
+"""Dragging out a new shape on a map."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
@@ -13,12 +13,15 @@ from recon.measure.shapes import Point
 if TYPE_CHECKING:
     from app.qt.widgets.map_view import MapView
 
-Form = Literal["line", "box", "polygon"]
+Form = Literal["point", "line", "box", "polyline", "polygon"]
 _HINTS = {
-    "line": "Drag a line. A right click cancels.",
-    "box": "Drag from corner to corner. A right click cancels.",
-    "polygon": "Click each corner, and double-click the last. A right click cancels.",
+    "point": "Click a place",
+    "line": "Drag a line",
+    "box": "Drag from corner to corner",
+    "polyline": "Click each corner, and double-click the last",
+    "polygon": "Click each corner, and double-click the last",
 }
+_FEWEST_CORNERS = {"polyline": 2, "polygon": 3}
 _SAME_PLACE_PX = 6
 
 
@@ -30,6 +33,7 @@ class Sketch(QObject):
         self._view = view
         self._tool: tuple[QAbstractButton, Form, Callable[[list[Point]], object]] | None = None
         self._points: list[QPointF] = []
+        self._hints: dict[QAbstractButton, str] = {}
         self._outline = QGraphicsPathItem()
         self._outline.setPen(pg.mkPen("white", width=1.5, style=Qt.PenStyle.DashLine))
         self._outline.setZValue(50)
@@ -37,13 +41,18 @@ class Sketch(QObject):
 
     @property
     def hint(self) -> str:
-        return _HINTS[self._tool[1]] if self._tool else ""
+        if self._tool is None:
+            return ""
+        return f"{self._hints.get(self._tool[0]) or _HINTS[self._tool[1]]}. A right click cancels."
 
     def started_by(self, button: QAbstractButton) -> bool:
         return self._tool is not None and self._tool[0] is button
 
-    def offer(self, button: QAbstractButton, form: Form, on_drawn: Callable[[list[Point]], object]) -> None:
+    def offer(
+        self, button: QAbstractButton, form: Form, on_drawn: Callable[[list[Point]], object], hint: str = ""
+    ) -> None:
         """Have a button start a shape, and hand over its points in the view's coordinates."""
+        self._hints[button] = hint
         button.setCheckable(True)
         button.clicked.connect(lambda down: self.begin(button, form, on_drawn) if down else self.cancel())
 
@@ -77,23 +86,26 @@ class Sketch(QObject):
             return bool(event.buttons())
         if event.button() != Qt.MouseButton.LeftButton:
             return True
-        if kind == QEvent.Type.MouseButtonRelease:
-            if form != "polygon" and self._points:
+        if form == "point":
+            if kind == QEvent.Type.MouseButtonPress:
+                self._finish([point])
+        elif kind == QEvent.Type.MouseButtonRelease:
+            if form not in _FEWEST_CORNERS and self._points:
                 start = self._points.pop()
                 self._outline.setPath(QPainterPath())
                 if not self._near(start, point):
                     self._finish([start, point])
-        elif form == "polygon":
-            self._add_corner(point, last=kind == QEvent.Type.MouseButtonDblClick)
+        elif form in _FEWEST_CORNERS:
+            self._add_corner(point, form, last=kind == QEvent.Type.MouseButtonDblClick)
         else:
             self._points = [point]
         return True
 
-    def _add_corner(self, point: QPointF, last: bool) -> None:
-        closes = len(self._points) >= 3 and self._near(point, self._points[0])
+    def _add_corner(self, point: QPointF, form: Form, last: bool) -> None:
+        closes = form == "polygon" and len(self._points) >= 3 and self._near(point, self._points[0])
         if not (closes or (self._points and self._near(point, self._points[-1]))):
             self._points.append(point)
-        if (closes or last) and len(self._points) >= 3:
+        if (closes or last) and len(self._points) >= _FEWEST_CORNERS[form]:
             self._finish(self._points)
 
     def _finish(self, points: list[QPointF]) -> None:
@@ -119,5 +131,5 @@ class Sketch(QObject):
         if form == "box" and len(points) == 2:
             path.addRect(QRectF(*points).normalized())
         else:
-            path.addPolygon(QPolygonF([*points, points[0]] if len(points) > 2 else points))
+            path.addPolygon(QPolygonF([*points, points[0]] if form == "polygon" else points))
         self._outline.setPath(path)

@@ -23,14 +23,19 @@ _SAVE_DELAY_MS = 1000
 """A save rewrites the capture file, so a run of quick edits is saved once."""
 
 
-def worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
-    """The study with all that the window shows worked out, and why it is not levelled, where that failed."""
-    changed, problem = study.with_plan(plan), ""
+def worked_out(study: Study, plan: Plan) -> tuple[Study, str, str]:
+    """The study with all that the window shows worked out, and why levelling or finding failed, if it did."""
+    changed, problem, unfound = study.with_plan(plan), "", ""
     try:
         changed.surface  # noqa: B018
     except InputError as error:
         changed, problem = study.with_plan(replace(plan, levelling=Levelling())), f"Not levelled. {error}"
+    try:
+        changed.census  # noqa: B018
+    except InputError as error:
+        changed, unfound = changed.with_plan(replace(changed.plan, find="")), str(error)
     changed.readings()
+    changed.inspection.sentence  # noqa: B018
     changed.uncertainty_m  # noqa: B018
     for measurement in plan.measurements:
         step_fit(changed, measurement)
@@ -38,7 +43,7 @@ def worked_out(study: Study, plan: Plan) -> tuple[Study, str]:
         if isinstance(shape, Line):
             with suppress(InputError):  # its reading says why
                 changed.profile(shape).uncertainty_m  # noqa: B018
-    return changed, problem
+    return changed, problem, unfound
 
 
 class Desk(QObject):
@@ -52,11 +57,11 @@ class Desk(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.study: Study | None = None
-        self.path = Path()
+        self.path, self.index = Path(), 0
         self.series: Path | None = None
         self.plan = Plan()
         self.history = History()
-        self.levelling_problem = ""
+        self.levelling_problem = self.finding_problem = ""
         self.busy = False
         self._home = Path(), 0
         self._unsaved: dict[tuple[Path, int], History] = {}
@@ -78,8 +83,8 @@ class Desk(QObject):
             raise
         if home != self._home or history.plan != self.history.plan:
             self.history = history  # otherwise what can be redone is kept
-        self.path, self._home = path, home
-        self.levelling_problem = ""
+        self.path, self.index, self._home = path, index, home
+        self.levelling_problem = self.finding_problem = ""
         self.propose(history.plan)
 
     def plan_of(self, opened: Opened) -> Plan:
@@ -88,7 +93,8 @@ class Desk(QObject):
         return (self._unsaved.get(home) or read_history(*home)).plan
 
     def close(self) -> None:
-        self.study, self.history, self.levelling_problem = None, History(), ""
+        self.study, self.history = None, History()
+        self.levelling_problem = self.finding_problem = ""
         self.propose(Plan())
         self.worked_out.emit()
 
@@ -156,11 +162,11 @@ class Desk(QObject):
         if self.busy or study is None:
             return
 
-        def finish(outcome: tuple[Study, str]) -> None:
+        def finish(outcome: tuple[Study, str, str]) -> None:
             self.busy = False
             stale = self.study is not study or self.plan != plan
             if self.study is study:
-                self.study, self.levelling_problem = outcome
+                self.study, self.levelling_problem, self.finding_problem = outcome
                 self.worked_out.emit()
             if stale:
                 self._work()

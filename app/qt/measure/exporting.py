@@ -1,6 +1,6 @@
 """The Export menu, whose entries are named for where the data goes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,8 +9,12 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QWidget
 
 from app.pictures import FIELD_MAPS
+from app.qt.bridge import queued
+from app.qt.measure.objects.exporting import list_objects, list_time_lapse
 from app.qt.measure.panel import MeasurePanel
-from app.qt.widgets.choosing import CSV, EXCEL, ask_and_save
+from app.qt.widgets.choosing import CSV, EXCEL, FIGURE, OME_TIFF, ask_and_save
+from recon.errors import InputError
+from recon.files.disk import check_writable
 from recon.files.export.maps import export_map
 from recon.files.export.report import export_report
 from recon.files.export.tables import (
@@ -23,11 +27,10 @@ from recon.files.studies import open_series
 from recon.measure.study import Study
 
 # What an entry saves: its file dialog's filters, and their endings.
-_FIGURE = {"PNG image": "png", "SVG drawing": "svg", "PDF": "pdf"}
 _MAP_FORMATS = {
-    "Fiji": {"OME-TIFF": "ome.tif"},
+    "Fiji": OME_TIFF,
     "Gwyddion": {"Gwyddion Simple Field": "gsf"},
-    "Figure": _FIGURE,
+    "Figure": FIGURE,
     "NumPy": {"NumPy archive": "npz"},
 }
 
@@ -57,16 +60,17 @@ def _map_choices(study: Study) -> dict[tuple[str, float | None, bool], str]:
     return choices
 
 
-def _export_series(folder: Path, study: Study, path: Path, overwrite: bool) -> None:
+def _export_readings(frames: Iterable[Study], path: Path, overwrite: bool) -> None:
     """The readings of every frame, so that their times count from the first."""
-    rows = measurement_rows(open_series(folder, study.result.settings, study.plan))
-    write_measurement_rows(path, rows, overwrite=overwrite)
+    write_measurement_rows(path, measurement_rows(frames), overwrite=overwrite)
 
 
 class ExportMenu(QMenu):
     """`notes_saved` is called off the GUI thread before a report, and returns once they are in their file."""
 
     saved = Signal(Path)
+    noted = Signal(str, str)
+    """A sentence about a long export, and its role."""
 
     def __init__(self, owner: QWidget, panel: MeasurePanel, notes_saved: Callable[[], object]) -> None:
         super().__init__("E&xport", owner)
@@ -82,10 +86,13 @@ class ExportMenu(QMenu):
         self.keep_untrusted.setCheckable(True)
         self.addSeparator()
         self.profiles, self.tables = self.addMenu("Profile"), self.addMenu("Readings")
-        for name, formats in {"CSV": CSV, "Excel": EXCEL, "Figure": _FIGURE}.items():
+        for name, formats in {"CSV": CSV, "Excel": EXCEL, "Figure": FIGURE}.items():
             self.profiles.addAction(f"{name}…", partial(self._export_profile, formats))
-            if formats is not _FIGURE:
+            if formats is not FIGURE:
                 self.tables.addAction(f"{name}…", partial(self._export_table, formats))
+        self.objects, self.time_lapse = self.addMenu("What is found"), self.addMenu("Time-lapse")
+        self.objects.aboutToShow.connect(self._list_objects)
+        self.time_lapse.aboutToShow.connect(self._list_time_lapse)
         self.addSeparator()
         self.report = self.addAction("Report…", self._export_report)
         self.report.setShortcut("Ctrl+P")
@@ -103,6 +110,26 @@ class ExportMenu(QMenu):
             self.profiles.menuAction().setEnabled(self._panel.line is not None)
             self.tables.menuAction().setEnabled(bool(study.plan.measurements or study.plan.find))
             self.tables.setTitle("Readings of every frame" if self._desk.series else "Readings")
+            self.objects.setTitle(study.plan.find.capitalize() or "What is found")
+            self.objects.menuAction().setEnabled(bool(study.plan.find))
+            self.time_lapse.menuAction().setEnabled(self._desk.series is not None)
+
+    def _list_objects(self) -> None:
+        self.objects.clear()
+        if self._desk.study:
+            list_objects(self.objects, self._desk.study, self._save)
+
+    def _list_time_lapse(self) -> None:
+        for submenu in self.time_lapse.findChildren(QMenu):
+            submenu.deleteLater()
+        self.time_lapse.clear()
+        if study := self._desk.study:
+            maps = {
+                name: label
+                for (name, wavelength_m, spread), label in _map_choices(study).items()
+                if not (wavelength_m or spread or name == "residual")
+            }
+            list_time_lapse(self.time_lapse, study, maps, self.keep_untrusted.isChecked(), self._save_frames)
 
     def _list_maps(self, target: str) -> None:
         menu, study = self.maps[target], self._desk.study
@@ -113,9 +140,13 @@ class ExportMenu(QMenu):
             if not (several and target == "Gwyddion"):  # its file holds one plane
                 menu.addAction(f"{label}…", partial(self._export_map, _MAP_FORMATS[target], choice, label))
 
-    def _save(self, what: str, formats: dict[str, str], export: Callable[..., None], **options: Any) -> None:
+    def _save(
+        self, what: str, formats: dict[str, str], export: Callable[..., object], **options: Any
+    ) -> None:
         """The study is fixed at the click, whatever the window shows by the time a name is chosen."""
         study, path = self._desk.study, self._desk.path
+        if study and self._desk.busy:  # the last change has not been worked out yet
+            study = study.with_plan(self._desk.plan)
 
         def done(saved: Path) -> None:
             self._folder = saved.parent
@@ -125,6 +156,36 @@ class ExportMenu(QMenu):
             export(study, path=chosen, overwrite=overwrite, **options)
 
         ask_and_save(self._owner, (self._folder or path.parent) / f"{path.stem} {what}", formats, write, done)
+
+    def _save_frames(self, what: str, formats: dict[str, str], export: Callable[..., object]) -> None:
+        """`export` takes every frame that is solved like the one on the screen. The others are told of."""
+        study, folder, plan = self._desk.study, self._desk.series, self._desk.plan
+        if not (study and folder):
+            return
+        note, passed_over = queued(self, self.noted.emit), list[str]()
+
+        def frames(name: str) -> Iterator[Study]:
+            passed_over.clear()
+            one = None
+            for one in open_series(folder, study.result.settings, plan, passed_over.append):
+                note(f"Saving {name}: frame {one.place}…", "muted")
+                yield one
+            if one is None:
+                raise InputError(" ".join(["No frame can be exported.", *passed_over[:1]]))
+
+        def write(chosen: Path, overwrite: bool) -> None:
+            check_writable(chosen, overwrite=overwrite)  # before the frames are read
+            export(frames(chosen.name), path=chosen, overwrite=overwrite)
+
+        def done(saved: Path) -> None:
+            self._folder = saved.parent
+            self.saved.emit(saved)
+            if passed_over:
+                left_out = f"Frames left out: {len(passed_over)}. {passed_over[0]}"
+                self.noted.emit(f"Saved {saved.name}. {left_out}", "warning")
+
+        suggested = (self._folder or folder.parent) / f"{folder.name} {what}"
+        ask_and_save(self._owner, suggested, formats, write, done)
 
     def _export_map(
         self, formats: dict[str, str], choice: tuple[str, float | None, bool], label: str
@@ -137,10 +198,10 @@ class ExportMenu(QMenu):
         self._save("profile", formats, export_profile, line=self._panel.line)
 
     def _export_table(self, formats: dict[str, str]) -> None:
-        series = self._desk.series
-        self._save(
-            "measurements", formats, partial(_export_series, series) if series else export_measurements
-        )
+        if self._desk.series:
+            self._save_frames("measurements", formats, _export_readings)
+        else:
+            self._save("measurements", formats, export_measurements)
 
     def _export_report(self) -> None:
         def export(study: Study, path: Path, overwrite: bool) -> None:

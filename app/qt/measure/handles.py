@@ -31,8 +31,8 @@ def colour_of(plan: Plan, index: int) -> str:
 def shape_from(kind: type[Line | Zone], points: Sequence[Point], within: QRectF) -> Line | Zone:
     """Return the shape that was sketched through these points of a map's view."""
     if kind is Line:
-        start, end = pixel_centres(points, within)
-        return Line(start, end)
+        start, *via, end = pixel_centres(points, within)
+        return Line(start, end, via=tuple(via))
     if len(points) > 2:
         return Zone.polygon(_corners(points, within))
     (left, top), (right, bottom) = np.sort(np.round(points).astype(int), axis=0).tolist()
@@ -104,18 +104,21 @@ class Handles(QObject):
         super().__init__(desk)
         self._view, self._desk = view, desk
         self.items: list[Any] = []
-        self._forms: list[int | None] = []
+        self._forms: list[tuple[bool, int]] = []
         self._dragging = False
 
     def show(self, selected: int) -> None:
         plan = self._desk.plan
-        forms = [None if isinstance(shape, Line) else len(shape.corners) for shape in plan.shapes]
+        forms = [
+            (True, len(one.via)) if isinstance(one, Line) else (False, len(one.corners))
+            for one in plan.shapes
+        ]
         if forms != self._forms:
             self._forms = forms
             for item in self.items:
                 item.blockSignals(True)
                 self._view.remove_item(item)
-            self.items = [self._made(corners, index) for index, corners in enumerate(forms)]
+            self.items = [self._made(*form, index) for index, form in enumerate(forms)]
         for index, (item, shape) in enumerate(zip(self.items, plan.shapes, strict=True)):
             dashes = Qt.PenStyle.SolidLine if index < len(plan.measurements) else Qt.PenStyle.DashLine
             item.setPen(pg.mkPen(colour_of(plan, index), width=2 if index == selected else 1, style=dashes))
@@ -130,8 +133,8 @@ class Handles(QObject):
         if index < len(self.items) and isinstance(self.items[index], LineHandle):
             self.items[index].mark(stretches)
 
-    def _made(self, corners: int | None, index: int) -> Any:
-        item: Any = LineHandle() if corners is None else PolygonHandle(corners) if corners else ZoneHandle()
+    def _made(self, is_line: bool, corners: int, index: int) -> Any:
+        item: Any = LineHandle(corners) if is_line else PolygonHandle(corners) if corners else ZoneHandle()
         self._view.add_item(item)
         item.hoverPen = pg.mkPen("white", width=2)
         item.setAcceptedMouseButtons(Qt.MouseButton.LeftButton)

@@ -1,9 +1,9 @@
 """The side panel that measures on the large map."""
 
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QColor
@@ -14,7 +14,9 @@ from app.qt.maps.sketch import Form
 from app.qt.measure.desk import Desk
 from app.qt.measure.docked import Docked
 from app.qt.measure.handles import Handles, colour_of, shape_from
-from app.qt.measure.sections import LevellingSection, MaterialSection, Readout
+from app.qt.measure.objects.section import FindSection
+from app.qt.measure.sections import FilterFields, LevellingSection, MaterialSection, Readout
+from app.qt.measure.tolerances import TolerancesSection
 from app.qt.widgets.controls import Label, Section, button, column, row, scrolled
 from app.qt.widgets.dock import Dock
 from app.qt.widgets.fields import QuantityField
@@ -32,9 +34,11 @@ _TOOLS: dict[str, tuple[str, Form, str]] = {
     "lens": ("lens", "box", "Drag a box around one lens and a little substrate"),
     "region": ("region", "box", "Drag a box: mean, area, optical volume, dry mass and roughness"),
     "polygon": ("region", "polygon", "A region of any outline: click its corners"),
+    "polyline": ("profile", "polyline", "A profile around corners: click each one"),
+    "radial": ("profile", "line", "Drag from a centre outward; the profile is the mean all round"),
 }
 """What each button measures, what is drawn for that, and its tip."""
-_STEP_WIDTH_PX = 5
+_LINES: dict[str, dict[str, Any]] = {"step": {"width_px": 5}, "radial": {"around": True, "cursors": (0, 1)}}
 _TOO_SHORT = "The line is too short. Make it longer: it needs a step's width of substrate on each side."
 
 
@@ -52,13 +56,15 @@ class MeasurePanel(QWidget):
         self.handles = Handles(view, desk)
         self.docked = Docked(desk, dock)
         self.levelling, self.material = LevellingSection(desk), MaterialSection(desk)
-        self._body = column(self._measure_section(), self.levelling, self.material, None, spacing=0)
+        self.finding, self.tolerances = FindSection(view, dock, desk), TolerancesSection(desk)
+        sections = self._measure_section(), self.finding, self.tolerances, self.levelling, self.material
+        self._body = column(*sections, None, spacing=0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scrolled(self._body))
 
-        for name, (kind, form, _) in _TOOLS.items():
-            view.sketch.offer(self.add[name], form, partial(self._add, kind))
+        for name, (_, form, tip) in _TOOLS.items():
+            view.sketch.offer(self.add[name], form, partial(self._add, name), tip * (name == "radial"))
         view.sketch.offer(self.levelling.add, "box", partial(self._add, None))
         desk.plan_changed.connect(self._show_plan)
         desk.worked_out.connect(self._show_study)
@@ -76,9 +82,7 @@ class MeasurePanel(QWidget):
         self.undo = button("", self.desk.undo, icon_name="undo", tip="Undo (Ctrl+Z)")
         self.redo = button("", self.desk.redo, icon_name="redo", tip="Redo")
         self.remove = button("", self._remove, icon_name="delete-outline", tip="Remove the selected one")
-        self.surface = button(
-            "3-D", self.docked.show_surface, icon_name="rotate-3d-variant", tip="The surface in 3-D"
-        )
+        self.surface = button("3-D", self.docked.show_surface, tip="The surface in 3-D")
         self.list = QListWidget()
         self.list.setFixedHeight(84)
         self.list.setIconSize(QSize(10, 10))
@@ -94,13 +98,17 @@ class MeasurePanel(QWidget):
         self.against_time = button(
             "Against time", lambda: self.docked.show_series(self._selected), tip="Measure this on every frame"
         )
-        self.readout = Readout()
+        self.filters, self.readout = FilterFields(self.desk), Readout()
+        self.problem = Label(role="warning", wrap=True)
+        tools = list(self.add.values())
         section = Section("Measure")
         for widget in (
-            row(*self.add.values(), spacing=4),
-            row(self.undo, self.redo, self.remove, None, self.surface, spacing=4),
+            row(*tools[:5], spacing=4),
+            row(*tools[5:], self.surface, None, self.undo, self.redo, self.remove, spacing=4),
+            self.problem,
             self.list,
             row(self._width_row, self.elliptical, None, self.residual, self.against_time, spacing=4),
+            self.filters,
             self.readout,
         ):
             section.form.addRow(widget)
@@ -140,19 +148,22 @@ class MeasurePanel(QWidget):
         shapes = [one.shape for one in (self._selected, *self.desk.plan.measurements) if one]
         return next((shape for shape in shapes if isinstance(shape, Line)), None)
 
-    def _add(self, kind: str | None, points: list[Point]) -> None:
-        """Without a kind it is a zone to level on."""
-        plan = self.desk.plan
-        with suppress(InputError):  # it is smaller than a pixel
-            shape = shape_from(KINDS[kind] if kind else Zone, points, self._view.extent)
-            if kind is None:
-                assert isinstance(shape, Zone)
-                self.levelling.add_zone(shape)
-                return
-            if isinstance(shape, Line) and kind == "step":
-                shape = replace(shape, width_px=_STEP_WIDTH_PX)
+    def _add(self, tool: str | None, points: list[Point]) -> None:
+        """Without a tool it is a zone to level on."""
+        plan, kind = self.desk.plan, _TOOLS[tool][0] if tool else ""
+        try:
+            shape = shape_from(KINDS.get(kind, Zone), points, self._view.extent)
+            if isinstance(shape, Line):
+                shape = replace(shape, **_LINES.get(tool or "", {}))
+        except InputError as error:
+            self.problem.setText(str(error))
+            self.problem.show()
+            return
+        if kind:
             self.desk.commit(plan.adding(kind, shape))
             self.list.setCurrentRow(len(plan.measurements))
+        elif isinstance(shape, Zone):
+            self.levelling.add_zone(shape)
 
     def begin_renaming(self) -> None:
         if self._selected:
@@ -192,6 +203,7 @@ class MeasurePanel(QWidget):
                 )
             self.list.setCurrentRow(min(max(selected, 0), len(names) - 1))
         self._body.setEnabled(self.desk.study is not None)
+        self.problem.hide()
         self.list.setVisible(bool(names))
         self.remove.setEnabled(bool(names))
         self.undo.setEnabled(bool(self.desk.history.earlier))
@@ -207,7 +219,8 @@ class MeasurePanel(QWidget):
         index, selected = self.list.currentRow(), self._selected
         shape = self.desk.plan.shapes[index] if index >= 0 else None
         self.handles.show(index)
-        self._width_row.setVisible(isinstance(shape, Line))
+        self._width_row.setVisible(isinstance(shape, Line) and not shape.around)
+        self.filters.setVisible(selected is not None and selected.kind == "region")
         self.elliptical.setVisible(isinstance(shape, Zone) and not shape.corners)
         if isinstance(shape, Line):
             self.line_width.set_si(shape.width_px)
@@ -234,7 +247,11 @@ class MeasurePanel(QWidget):
             self.handles.mark(at, fit.zones)
             if at == index:
                 reading, advice = study.reading(measurement), _TOO_SHORT * fit.too_short
-        self.readout.show_reading(reading, bool(study and study.result.quantitative), advice)
+        if study and reading:
+            verdict_of = partial(study.inspection.verdict_of, study.plan.measurements[index].name)
+            self.readout.show_reading(reading, study.result.quantitative, advice, verdict_of)
+        else:
+            self.readout.show_reading(None, False)
         if not (reading and reading.quantities):
             self.residual.setEnabled(False)
         elif not self.residual.isHidden():

@@ -1,18 +1,23 @@
-"""The panel's blocks for a reading, for levelling and for the refractive indices."""
+"""The panel's blocks for a reading, the roughness filters, levelling and the refractive indices."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QGridLayout, QVBoxLayout, QWidget
 
 from app.qt.measure.desk import Desk
-from app.qt.widgets.controls import Choice, Label, Section, button, row
+from app.qt.widgets.controls import Choice, Label, Section, button, capitalised, row
 from app.qt.widgets.fields import QuantityField
 from recon.errors import InputError
+from recon.measure.filters import Filters
 from recon.measure.levelling import ORDERS, Levelling
 from recon.measure.reading import Reading
 from recon.measure.shapes import Zone
 from recon.measure.surface import Material
+from recon.measure.tolerances import FAIL, PASS, UNDECIDED
+
+VERDICT_ROLES = {PASS: "good", UNDECIDED: "warning", FAIL: "danger"}
 
 
 class Readout(QWidget):
@@ -32,7 +37,14 @@ class Readout(QWidget):
         layout.addWidget(self.advice)
         layout.addWidget(self.remark)
 
-    def show_reading(self, reading: Reading | None, quantitative: bool, advice: str = "") -> None:
+    def show_reading(
+        self,
+        reading: Reading | None,
+        quantitative: bool,
+        advice: str = "",
+        verdict_of: Callable[[str], str] = lambda key: "",
+    ) -> None:
+        """`verdict_of` takes a quantity's key."""
         self.setVisible(reading is not None)
         reading = reading or Reading(())
         for index in range(len(self.rows), len(reading.quantities)):
@@ -45,13 +57,51 @@ class Readout(QWidget):
             for label in labels:
                 label.setVisible(index < len(reading.quantities))
         for (name, value), quantity in zip(self.rows, reading.quantities, strict=False):
-            name.setText(quantity.name[0].upper() + quantity.name[1:])
-            value.setText(str(quantity))
+            name.setText(capitalised(quantity.name))
+            verdict = verdict_of(quantity.key)
+            value.show_text(str(quantity) + f", {verdict}" * bool(verdict), VERDICT_ROLES.get(verdict))
             value.setToolTip("" if quantity.uncertainty is None else "± one standard uncertainty")
         sound = quantitative and reading.quantities and not reading.left_out
         self.remark.show_text(reading.remark, "muted" if sound else "warning")
         self.advice.setText(advice)
         self.advice.setVisible(bool(advice))
+
+
+class FilterFields(QWidget):
+    """The nesting indices for the roughness of every region."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self._desk = desk
+        self.fine, self.coarse = (
+            QuantityField(
+                "µm", 1e-9, 1, blank="none", tip=f"Sa and Sq leave out what is {than} than this (ISO 25178)"
+            )
+            for than in ("finer", "coarser")
+        )
+        self.problem = Label(role="warning", wrap=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(Label("S filter"), self.fine, Label("L filter"), self.coarse))
+        layout.addWidget(self.problem)
+        for field in (self.fine, self.coarse):
+            field.edited.connect(self._commit)
+        desk.plan_changed.connect(self._show_plan)
+
+    def _commit(self) -> None:
+        try:
+            filters = Filters(self.fine.optional_si(), self.coarse.optional_si())
+        except InputError as error:
+            self._show_plan()
+            self.problem.setText(str(error))
+            self.problem.show()
+        else:
+            self._desk.commit(replace(self._desk.plan, filters=filters))
+
+    def _show_plan(self) -> None:
+        self.fine.set_si(self._desk.plan.filters.s_m)
+        self.coarse.set_si(self._desk.plan.filters.l_m)
+        self.problem.hide()
 
 
 class LevellingSection(Section):

@@ -14,7 +14,7 @@ from app.pictures import Picture
 from app.qt.bridge import in_background, queued
 from app.qt.theme import ACCENT
 from app.qt.widgets.choosing import CSV, EXCEL, ask_and_save
-from app.qt.widgets.controls import Choice, OneLine, button, row
+from app.qt.widgets.controls import Choice, OneLine, button, capitalised, row
 from app.qt.widgets.map_view import MapView
 from app.qt.widgets.plots import Plot
 from recon.colour_scales import levels_for
@@ -102,7 +102,7 @@ class SeriesView(QWidget):
     def _count_frame(self) -> None:
         self._frames += 1
         if self.quantity.count() != len(self._points):
-            self.quantity.set_choices({name: name[0].upper() + name[1:] for name in self._points})
+            self.quantity.set_choices({name: capitalised(name) for name in self._points})
         self._draw()
 
     def _draw(self) -> None:

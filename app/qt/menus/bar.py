@@ -40,6 +40,7 @@ class MenuBar(QMenuBar):
     def _file(self, menu: QMenu) -> None:
         window, captures = self._window, self._window.captures
         mirror(menu, "&Open…", window.bar.open, "Ctrl+O")
+        entry(menu, "Open a folder as a &time-lapse…", window.opener.browse_folders)
         recent = menu.addMenu("Open &recent")
         recent.aboutToShow.connect(partial(self._list_recent, recent))
         add_combining(menu, window)
@@ -148,9 +149,22 @@ class MenuBar(QMenuBar):
         add = partial(mirror, menu, first=partial(window.show_beside, panel))
         tools = [
             add(one.text(), one, f"Ctrl+Shift+{key}")
-            for one, key in zip(panel.add.values(), "PSLRG", strict=True)
+            for one, key in zip(panel.add.values(), "PSLRGYA", strict=True)
         ]
         tools.append(add("Levelling zone", panel.levelling.add))
+        menu.addSeparator()
+        finding = panel.finding
+        finds = [
+            add(f"Find {kind}", one, f"F{5 + place}")
+            for place, (kind, one) in enumerate(finding.kinds.items(), 1)
+        ]
+        correcting = menu.addMenu("&Correct cells")
+        for one in finding.correct.values():
+            mirror(correcting, one.text(), one, first=partial(window.show_beside, panel))
+        add("Add a t&olerance", panel.tolerances.new)
+        recipes, to_tab = menu.addMenu("Reci&pe"), partial(window.show_beside, window.recipes)
+        for one in (window.recipes.save, window.recipes.apply, window.recipes.load):
+            mirror(recipes, one.text(), one, first=to_tab)
         menu.addSeparator()
         add("&Undo", panel.undo, "Ctrl+Z")
         add("Re&do", panel.redo, "Ctrl+Y", "Ctrl+Shift+Z")
@@ -169,7 +183,14 @@ class MenuBar(QMenuBar):
         on_right_click(panel.list, rename, remove, *plots)
         drawing = QMenu("Draw", menu)
         drawing.addActions(tools)
-        window.maps.view.menu_actions += [drawing.menuAction(), remove, surface, window.exports.menuAction()]
+        window.maps.view.menu_actions += [
+            drawing.menuAction(),
+            *finds,
+            correcting.menuAction(),
+            remove,
+            surface,
+            window.exports.menuAction(),
+        ]
 
     def _instrument(self, menu: QMenu) -> None:
         """Checks of the instrument belong in the group that Calibrate begins."""

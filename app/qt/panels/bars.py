@@ -43,9 +43,12 @@ class StatusBar(QStatusBar):
         self._rig = rig
         self.message = OneLine()
         self.devices, self.emission, self.background = Label(), Label(), Label()
+        self.recipe = Label()
         self.message.setContentsMargins(6, 0, 0, 0)
         self.addWidget(self.message, 1)
-        self.addPermanentWidget(row(self.devices, self.emission, self.background, margin=3, spacing=18))
+        self.addPermanentWidget(
+            row(self.recipe, self.devices, self.emission, self.background, margin=3, spacing=18)
+        )
         self.setContentsMargins(0, 0, 6, 0)
         self._fade = QTimer(self, singleShot=True, interval=_NOTE_MS)
         self._fade.timeout.connect(lambda: self.message.show_text(""))

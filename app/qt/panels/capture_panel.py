@@ -22,11 +22,16 @@ from app.work.series import LEAST_INTERVAL_TO_SWITCH_S, LONGEST_INTERVAL_S, MOST
 from app.work.timelapse import Tally, bytes_free, bytes_needed
 from recon.capture import Labels
 
+_LEAST_INTERVAL_TO_SOLVE_S = 1.0
+"""A quicker recording has the computer to itself, so that it misses no frame."""
+
 
 class CapturePanel(QWidget):
     captured = Signal(Path)
     """A capture file or a whole time-lapse is on the disk."""
     recording = Signal(Path)
+    frame_saved = Signal(Path)
+    """In this time-lapse, whose interval leaves time to solve meanwhile."""
     root_changed = Signal(Path)
     """The folder of captures is another, or holds what a capture that broke off has left."""
 
@@ -35,6 +40,7 @@ class CapturePanel(QWidget):
         self._rig, self._preferences = rig, preferences
         self._recording: Path | None = None
         self._unfinished: Series | None = None
+        self._leisurely = False
         self.root = Path(preferences.text("captures") or captures_folder())
         self.reconstruct_each = QCheckBox("Reconstruct it at once")
         self.show_each = QCheckBox("Turn to its maps")
@@ -206,6 +212,7 @@ class CapturePanel(QWidget):
             self._follow(series.plan, lambda on_tally: self._rig.station.resume(series.folder, on_tally))
 
     def _follow(self, plan: Plan, start: Callable[[Callable[[Tally], object]], Future[Series]]) -> None:
+        self._leisurely = plan.interval_s >= _LEAST_INTERVAL_TO_SOLVE_S
         self.progress.setRange(0, plan.count)
         self.progress.setValue(0)
         self.tally.show_text("")
@@ -231,6 +238,8 @@ class CapturePanel(QWidget):
         if self._recording is None:
             self._recording = tally.folder
             self.recording.emit(tally.folder)
+        if self._leisurely:
+            self.frame_saved.emit(tally.folder)
 
     def _finish(self, series: Series) -> None:
         self._show_recording(False)

@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from app.qt.bridge import watch
 from app.qt.errors import explain
+from app.qt.recipes.section import RecipeSection
 from app.qt.state.preferences import Preferences
 from app.qt.state.runs import METHOD_NAMES
 from app.qt.state.selection import Selection
@@ -18,7 +19,7 @@ from app.work.jobs import JobQueue
 from app.work.solving import estimate_seconds
 from recon.compute.default_device import set_default_device
 from recon.files.other_optics import with_optics
-from recon.settings import MOST_REPEATS, Settings
+from recon.settings import MOST_REPEATS, Region, Settings
 
 _ABOUT = {
     "joint": "Fits one thickness map to all colours. The one to use for measurements.",
@@ -33,10 +34,13 @@ _SAMPLES = {"mixed": "Delays and absorbs", "phase": "Clear: only delays", "absor
 class MethodPanel(QWidget):
     changed = Signal()
 
-    def __init__(self, selection: Selection, jobs: JobQueue, preferences: Preferences) -> None:
+    def __init__(
+        self, selection: Selection, jobs: JobQueue, preferences: Preferences, recipes: RecipeSection
+    ) -> None:
         super().__init__()
         self._selection, self._jobs = selection, jobs
         self._asked: object = None
+        self.recipes = recipes
         names = METHOD_NAMES | {"joint": "Joint (recommended)", "backprop": "Back-propagation (preview)"}
         self.method = Choice(names)
         self.about = Label(role="muted", wrap=True)
@@ -70,6 +74,7 @@ class MethodPanel(QWidget):
         self.prior.editingFinished.connect(self.changed)
         for signal in (self.changed, selection.changed, selection.choices_changed):
             signal.connect(self._refresh)
+        recipes.changed.connect(self.changed)
         self._pause.timeout.connect(self._ask_for_estimate)
         self._refresh()
 
@@ -96,12 +101,15 @@ class MethodPanel(QWidget):
         self._chosen.form.addRow(self.estimate)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.recipes)
         layout.addWidget(method)
         layout.addWidget(self._chosen)
         layout.addStretch(1)
 
     def settings(self) -> Settings:
         """Return the settings for a whole frame, without those that the method does not have."""
+        if recipe := self.recipes.recipe:
+            return replace(recipe.settings, region=None, device=self.device.value() or None)
         used = {field: self._uses(field) for field in (self.preset, self.seed, self.repeats, self.prior)}
         prior = self.prior.path() if used[self.prior] else None
         return Settings(
@@ -114,6 +122,12 @@ class MethodPanel(QWidget):
             repeats=round(self.repeats.si()) if used[self.repeats] else 1,
         )
 
+    def settings_in(self, region: Region | None) -> Settings:
+        """A recipe's region goes before the one given, and so does the whole frame if it has shapes there."""
+        if (recipe := self.recipes.recipe) and (recipe.settings.region or recipe.plan.shapes):
+            region = recipe.settings.region
+        return replace(self.settings(), region=region)
+
     def showEvent(self, event: QEvent) -> None:
         self._pause.start()
 
@@ -123,9 +137,13 @@ class MethodPanel(QWidget):
 
     def _refresh(self) -> None:
         self.about.setText(_ABOUT[self.method.value()])
+        by_hand = self.recipes.recipe is None
+        for part in (self.method, self.about, self.sample):
+            self._form.setRowVisible(part, by_hand)
         for field in (self.preset, self.seed, self.repeats, self.prior):
-            self._form.setRowVisible(field, self._uses(field))
-        opened, optics, region = self._selection.opened, self._selection.optics, self._selection.region
+            self._form.setRowVisible(field, by_hand and self._uses(field))
+        opened, optics = self._selection.opened, self._selection.optics
+        region = self._selection.region if by_hand else self.settings_in(self._selection.region).region
         self._chosen.setEnabled(opened is not None)
         self.region.setText(f"{region.width} × {region.height} px" if region else "Whole frame")
         changed = self._selection.other_optics is not None
@@ -137,7 +155,7 @@ class MethodPanel(QWidget):
 
     def _ask_for_estimate(self) -> None:
         opened, optics = self._selection.opened, self._selection.optics
-        settings = replace(self.settings(), region=self._selection.region)
+        settings = self.settings_in(self._selection.region)
         asked = opened and (opened.entry, optics, settings)
         if opened is None or not self.isVisible() or asked == self._asked:
             return

@@ -11,8 +11,9 @@ from app.qt.bridge import queued, watch
 from app.qt.errors import confirm, show_error
 from app.qt.widgets.units import format_duration
 from app.work.day import entry_name
-from app.work.jobs import Job, JobQueue, JobStatus
+from app.work.jobs import Job, JobQueue, JobState, JobStatus
 from app.work.solving import NotSaved, Reconstruction
+from recon.files.recipes.recipe import Recipe
 from recon.rig import Rig
 from recon.settings import Settings
 
@@ -41,8 +42,14 @@ def result_names(results: Sequence[Settings]) -> dict[int, str]:
 class Run:
     entry: Path
     job: Job
+    work: Reconstruction
     estimate_s: float | None = None
     """None until it is known, and the job is not queued before."""
+
+    @property
+    def whole(self) -> bool:
+        """Whether it has run to its end."""
+        return self.job.status.state is JobState.DONE and not (self.job.cancelled or self.job.finishing)
 
 
 class Runs(QObject):
@@ -51,12 +58,16 @@ class Runs(QObject):
     saved = Signal(Path, Path)
     """An entry, and its file that has a new result."""
     not_saved = Signal(NotSaved)
+    noted = Signal(str)
+    """What a recipe could not do."""
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
         self._window = window
         self.jobs = JobQueue()
         self.active: list[Run] = []
+        self.recipe: Recipe | None = None
+        """For the results of every run that starts from now on."""
         self._clock = QTimer(self, interval=100)
         self._clock.timeout.connect(self.changed)
         self._ended = queued(self, self._end)
@@ -64,12 +75,18 @@ class Runs(QObject):
     def of(self, entry: Path | None) -> Run | None:
         return next((run for run in self.active if run.entry == entry), None)
 
-    def start(self, entry: Path, settings: Settings, rig: Rig | None = None) -> None:
+    def start(
+        self, entry: Path, settings: Settings, rig: Rig | None = None, *, new_only: bool = False
+    ) -> Run:
         """Queue a reconstruction, after asking if it will take long."""
-        work = Reconstruction(entry, settings, rig, queued(self, lambda path: self.saved.emit(entry, path)))
-        name = entry_name(entry)
-        job = Job(f"{name}  ·  {describe_settings(settings)}", work.steps, self._on_status)
-        run = Run(entry, job)
+        on_saved, tell = (
+            queued(self, lambda path: self.saved.emit(entry, path)),
+            queued(self, self.noted.emit),
+        )
+        run = self._run_of(
+            work := Reconstruction(entry, settings, rig, on_saved, self.recipe, tell, new_only)
+        )
+        job, name = run.job, entry_name(entry)
 
         def estimated(seconds: float) -> None:
             run.estimate_s = seconds
@@ -87,6 +104,18 @@ class Runs(QObject):
 
         self._add(run, submit=False)
         watch(self, self.jobs.call(work.estimate_seconds), estimated, lambda error: self._fail(run, error))
+        return run
+
+    def repeat(self, run: Run) -> Run:
+        """Queue the same work again, without asking."""
+        again = self._run_of(run.work)
+        again.estimate_s = run.estimate_s
+        self._add(again, submit=True)
+        return again
+
+    def _run_of(self, work: Reconstruction) -> Run:
+        title = f"{entry_name(work.entry)}  ·  {describe_settings(work.settings)}"
+        return Run(work.entry, Job(title, work.steps, self._on_status), work)
 
     def cancel(self, run: Run) -> None:
         run.job.cancel()

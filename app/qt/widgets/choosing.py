@@ -12,6 +12,7 @@ from app.qt.widgets.dialogs import open_dialog
 from recon.files.disk import AlreadyExists
 
 CSV, EXCEL = {"CSV": "csv"}, {"Excel workbook": "xlsx"}
+FIGURE, OME_TIFF = {"PNG image": "png", "SVG drawing": "svg", "PDF": "pdf"}, {"OME-TIFF": "ome.tif"}
 """Formats for `ask_and_save`."""
 
 

@@ -54,6 +54,11 @@ def toggle(text: str, icon_name: str | None = None, tip: str = "", down: bool = 
     return made
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
 def popup_menu(owner: QWidget) -> QMenu:
     """Return a menu for one right click. Show it with `popup`, which runs no event loop of its own."""
     menu = QMenu(owner)

@@ -12,6 +12,7 @@ from pathlib import Path
 from recon.errors import InputError
 from recon.files.disk import AnyPath, encodable, suffix_among, write_bytes, writing
 from recon.files.export.figures import FIGURE_SUFFIXES, write_profile_figure
+from recon.files.export.timing import in_its_time_lapse
 from recon.measure.shapes import Line
 from recon.measure.study import Study
 
@@ -118,11 +119,14 @@ MEASUREMENT_COLUMNS = (
 
 
 def measurement_rows(studies: Iterable[Study]) -> Iterator[tuple[Cell, ...]]:
-    """One row per quantity, under `MEASUREMENT_COLUMNS`. Time counts from the first study that has one."""
+    """One row per quantity, under `MEASUREMENT_COLUMNS`.
+
+    Time counts from the first study that has one, or for a lone frame from the start of its time-lapse.
+    """
     start = None
     for study in studies:
         start = start or study.time
-        time_s = study.seconds_since(start)
+        time_s = in_its_time_lapse(study).seconds_since(start)
         about = study.provenance
         for name, reading in study.readings():
             source = about.get("capture", ""), about["method"], time_s, name

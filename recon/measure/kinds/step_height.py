@@ -1,5 +1,7 @@
 """The height of the bar, groove or single edge that a line crosses."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from recon.errors import InputError
@@ -11,6 +13,14 @@ from recon.measure.surface import Surface
 _MOST_CANDIDATES = 700
 _FEWEST_POINTS = 3
 _NO_STEP = "No clear step lies on this line; draw it across one step, with substrate on both sides."
+
+
+@dataclass(frozen=True)
+class StepReading(Reading):
+    zones: tuple[tuple[float, float], ...] = ()
+    """The stretches that were fitted, each from one share of the line's length to another."""
+    too_short: bool = False
+    """The line ends before the substrate that ISO 5436-1 asks for."""
 
 
 def _find_edges(x: Values, z: Values) -> tuple[int, int]:
@@ -26,7 +36,7 @@ def _find_edges(x: Values, z: Values) -> tuple[int, int]:
     return int(cuts[first]) + 1, int(cuts[past]) + 1
 
 
-def step_height(surface: Surface, line: Line) -> Reading:
+def step_height(surface: Surface, line: Line) -> StepReading:
     """Fit z = αx + β + hδ with δ = ±1, after ISO 5436-1; the step is 2h.
 
     For a feature of width W, that uses its central third and the substrate from W/3 to W beyond each edge.
@@ -44,7 +54,7 @@ def step_height(surface: Surface, line: Line) -> Reading:
     x, z = at[known], profile.optical_thickness_m[known]
     first, past = _find_edges(x, z)
     rise = (x[first - 1] + x[first]) / 2
-    extras = []
+    extras, whole = [], True
     if past == len(x):
         margin = min(rise - x[0], x[-1] - rise) / 3
         top, sides = at > rise + margin, [at < rise - margin]
@@ -82,4 +92,7 @@ def step_height(surface: Surface, line: Line) -> Reading:
         raise InputError(_NO_STEP)
     uncertainty_m = profile.uncertainty_of(weights, residual_m, len(solution))
     found = (*surface.vertical("step", step_m, spread_m, uncertainty_m), *extras)
-    return Reading(found, int(profile.used[wanted].sum()), int(profile.left_out[wanted].sum()), note)
+    ends = np.flatnonzero(np.diff(fitted, prepend=False, append=False)).reshape(-1, 2)
+    zones = tuple((start, end) for start, end in ((ends - 0.5) / (len(at) - 1)).clip(0, 1).tolist())
+    counts = int(profile.used[wanted].sum()), int(profile.left_out[wanted].sum())
+    return StepReading(found, *counts, note, zones, not whole)

@@ -118,6 +118,11 @@ def point_at(view, point):
     QTest.qWait(15)
 
 
+def click_at(view, point):
+    point_at(view, point)
+    QTest.mouseClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=_on_screen(view, point))
+
+
 def click_corners(view, *corners):
     """Click each corner of a polygon, and double-click the last."""
     for corner in corners:
@@ -129,7 +134,7 @@ def draw(qtbot, window, tool, *points):
     """Press a tool of the Measure tab, draw with it, and wait for the reading."""
     turn_to(window, "Measure")
     click(window.measure.levelling.add if tool == "level" else window.measure.add[tool])
-    (click_corners if tool == "polygon" else drag)(window.maps.view, *points)
+    (click_corners if tool in ("polygon", "polyline") else drag)(window.maps.view, *points)
     wait(qtbot, lambda: not window.measure.desk.busy)
 
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 
-from app.qt.panels.opener import ImageDialog
+from app.qt.panels.image_dialog import ImageDialog
 from drivers.simulated import simulate_capture
 from recon.files.capture_file import read_capture, read_contents, write_capture
 from recon.files.rig_file import write_rig

@@ -1,0 +1,1 @@
+"""Named recipes in the window: choosing, saving and applying them."""
