@@ -103,10 +103,10 @@ def test_the_command_calibrates_the_instrument_and_can_redo_one_step(capsys):
     assert (found["rig"]["bayer_pattern"], found["stage_sign"], found["warnings"]) == ("GBRG", -1, [])
     assert load_profile("Hidden bench").working_position_m == pytest.approx(8.37e-3, abs=50e-6)
 
-    again = calibrate(capsys, "--profile", "Hidden bench", "--length", "400,100")
+    again = calibrate(capsys, "--profile", "Hidden bench", "--length", "420,110")
     before, after = (one["rig"]["measured"].pop("aberrations_waves")["values"] for one in (found, again))
-    assert again["rig"] == found["rig"] | {"magnification": 22}
-    assert after[0] == pytest.approx(before[0] * (20 / 22) ** 4, abs=1e-5)
+    assert again["rig"] == found["rig"] | {"magnification": 21}
+    assert after[0] == pytest.approx(before[0] * (20 / 21) ** 4, abs=1e-5)
     assert 0 < found["noise_floor_nm"] < 2
 
 

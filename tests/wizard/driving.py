@@ -29,11 +29,11 @@ def measure_the_target(wizard):
     click(wizard.magnification.apply_button)
 
 
-def calibrate_by_clicking(qtbot, wizard, on_page=lambda name: None):
+def calibrate_by_clicking(qtbot, wizard, on_page=lambda name: None, on_requests=lambda requests: None):
     """Do every step, save, and return the new profile."""
     while wizard.page != "summary":
         if wizard.start_button.isEnabled():
-            do_step(qtbot, wizard)
+            on_requests(do_step(qtbot, wizard))
             if wizard.page == "magnification":
                 measure_the_target(wizard)
             assert wizard.message.property("role") == "good", wizard.message.text()

@@ -51,7 +51,10 @@ def test_the_wizard_finds_what_is_hidden_and_the_step_then_measures_180_nm(qtbot
     hidden = hidden_profile(arm, flaws=SIMULATED_FLAWS, flaw_seed=11 + arm)
     wizard, instrument = open_wizard(hidden, live=False)  # live frames would draw from the seed
     truth = instrument.bench.setup
-    calibrate_by_clicking(qtbot, wizard)
+    requests = []
+    calibrate_by_clicking(qtbot, wizard, on_requests=requests.extend)
+    moves = [request[:14] for request in requests if "view" in request or "nudge" in request]
+    assert moves == ["Put a thin, cl", "Move the sampl", "Put a stage mi"]
     profile = load_profile("Hidden bench")
     assert not wizard.isVisible()
     assert profile.calibration.focus_position_m == pytest.approx(truth.focus_position_m, abs=50e-6)
@@ -194,7 +197,7 @@ def test_a_lost_camera_and_a_missing_stage_are_told_on_the_page(qtbot, open_wiza
 
 
 def test_the_summary_has_a_picture_of_each_finding_and_opens_on_what_is_worth_realigning(open_wizard):
-    profile = calibrated_profile(arm=True, flaws=SIMULATED_FLAWS)
+    profile = calibrated_profile(arm=True, flaws=SIMULATED_FLAWS, distance_m=10e-3)
     optics = replace(profile.rig.optics, aberrations_waves=Measured((0, 0, 0, 0.2, 0), 0.002))
     wizard, _ = open_wizard(replace(profile, rig=replace(profile.rig, optics=optics)), page="summary")
     view = wizard.summary.findings

@@ -19,6 +19,8 @@ from recon.errors import DuoHoloError
 from recon.rig import Rig
 
 FRAMES, FEWEST_FRAMES = 8, 5
+NUDGED_FRAMES = 16
+"""A very flat reference shows only cos θ, and so needs most of a turn."""
 LEAST_CHANGE = 0.25
 """The RMS change of cos θ that makes a frame worth keeping; a step of about 0.4 rad gives it."""
 PATIENCE_S = 3.0
@@ -45,10 +47,10 @@ def measure_fringes(session: Session) -> Evidence:
     )
     kept: list[tuple[Frame, Planes]] = []
 
-    def collect_and_fit() -> Rig:
+    def collect_and_fit(count: int) -> Rig:
         deadline = time.monotonic() + PATIENCE_S
-        while len(kept) < FRAMES and time.monotonic() < deadline:
-            session.report(0.8 * len(kept) / FRAMES, f"Waiting for phase {len(kept) + 1} of {FRAMES}", None)
+        while len(kept) < count and time.monotonic() < deadline:
+            session.report(0.8 * len(kept) / count, f"Waiting for phase {len(kept) + 1} of {count}", None)
             frame = session.frame()
             beat = sketch(laser_planes(frame.pixels, rig, dark), CELLS) / np.maximum(swing, 1)
             if all(np.sqrt(np.mean((beat - other) ** 2)) > LEAST_CHANGE for _, other in kept):
@@ -63,11 +65,10 @@ def measure_fringes(session: Session) -> Evidence:
         return fits.fit_fringes(Capture(rig, tuple(frame for frame, _ in kept), dark, flat_pixels))
 
     try:
-        measured = collect_and_fit()
+        measured = collect_and_fit(FRAMES)
     except fits.NoDrift:
-        del kept[1:]
         with session.nudging(NUDGE):
-            measured = collect_and_fit()
+            measured = collect_and_fit(NUDGED_FRAMES)
     arm = only(measured, OF_THE_ARM)
     found = findings(arm)
     summary = " ".join(f"{one.name}: {one.value}." for one in found)
