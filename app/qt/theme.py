@@ -94,7 +94,9 @@ QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
 QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
 QListView, QTableView, QTreeView {{ background: {BACKGROUND}; border: none; outline: none; }}
 QListView::item:selected, QTableView::item:selected {{ background: #1f3a55; color: {TEXT}; }}
-QHeaderView::section {{ background: {PANEL}; color: {MUTED}; border: none; padding: 3px 6px; }}
+QHeaderView::section, QTableCornerButton::section {{
+    background: {PANEL}; color: {MUTED}; border: none; padding: 3px 6px;
+}}
 QToolBar {{ border: none; border-bottom: 1px solid {BORDER}; padding: 5px; spacing: 6px; }}
 QStatusBar {{ border-top: 1px solid {BORDER}; color: {MUTED}; }}
 QStatusBar::item {{ border: none; }}

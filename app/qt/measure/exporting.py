@@ -184,7 +184,7 @@ class ExportMenu(QMenu):
                 left_out = f"Frames left out: {len(passed_over)}. {passed_over[0]}"
                 self.noted.emit(f"Saved {saved.name}. {left_out}", "warning")
 
-        suggested = (self._folder or folder.parent) / f"{folder.name} {what}"
+        suggested = (self._folder or folder) / f"{folder.name} {what}"
         ask_and_save(self._owner, suggested, formats, write, done)
 
     def _export_map(

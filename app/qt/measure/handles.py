@@ -19,6 +19,8 @@ from app.qt.widgets.map_view import MapView
 from recon.errors import InputError
 from recon.measure.plan import Plan
 from recon.measure.shapes import Line, Point, Zone
+from recon.measure.study import Study
+from recon.measure.tolerances import VERDICT_COLOURS
 
 _COLOURS = ("#ff6b6b", "#ffb347", "#6fd3ff", "#f58cff", "#b8f26b", "#c9b2ff")
 _GROUND_COLOUR = "#ffffff"
@@ -106,6 +108,7 @@ class Handles(QObject):
         self.items: list[Any] = []
         self._forms: list[tuple[bool, int]] = []
         self._dragging = False
+        self._judged: dict[int, str] = {}
 
     def show(self, selected: int) -> None:
         plan = self._desk.plan
@@ -119,14 +122,26 @@ class Handles(QObject):
                 item.blockSignals(True)
                 self._view.remove_item(item)
             self.items = [self._made(*form, index) for index, form in enumerate(forms)]
-        for index, (item, shape) in enumerate(zip(self.items, plan.shapes, strict=True)):
-            dashes = Qt.PenStyle.SolidLine if index < len(plan.measurements) else Qt.PenStyle.DashLine
-            item.setPen(pg.mkPen(colour_of(plan, index), width=2 if index == selected else 1, style=dashes))
+        self._paint(selected)
+        for item, shape in zip(self.items, plan.shapes, strict=True):
             # A line stays within reach where it crosses a zone, and a small zone inside a large one.
             item.setZValue(12 if isinstance(shape, Line) else 10 + 1 / (shape.width * shape.height))
             if not self._dragging:
                 with QSignalBlocker(item):
                     item.place(shape)
+
+    def _paint(self, selected: int) -> None:
+        plan = self._desk.plan
+        for index, item in enumerate(self.items):
+            dashes = Qt.PenStyle.SolidLine if index < len(plan.measurements) else Qt.PenStyle.DashLine
+            colour = self._judged.get(index) or colour_of(plan, index)
+            item.setPen(pg.mkPen(colour, width=2 if index == selected else 1, style=dashes))
+
+    def judge(self, study: Study | None, selected: int) -> None:
+        """Give each shape that has a tolerance the colour of its verdict."""
+        verdicts = [study.inspection.verdict_of(one.name) for one in study.plan.measurements] if study else []
+        self._judged = {index: VERDICT_COLOURS[one] for index, one in enumerate(verdicts) if one}
+        self._paint(selected)
 
     def mark(self, index: int, stretches: Sequence[tuple[float, float]]) -> None:
         """Shade parts of a line. A study may lag behind the plan, so there may be none at that place."""

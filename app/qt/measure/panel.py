@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QListWidget, QListWidgetItem, QVBoxLayout, QWidget
 
@@ -61,7 +61,10 @@ class MeasurePanel(QWidget):
         self._body = column(*sections, None, spacing=0)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(scrolled(self._body))
+        layout.addWidget(area := scrolled(self._body))
+        reveal = QTimer(self, singleShot=True, interval=20)  # once the editor has been given its room
+        reveal.timeout.connect(lambda: area.ensureWidgetVisible(self.tolerances.set))
+        self.tolerances.new.toggled.connect(lambda down: reveal.start() if down else None)
 
         for name, (_, form, tip) in _TOOLS.items():
             view.sketch.offer(self.add[name], form, partial(self._add, name), tip * (name == "radial"))
@@ -240,6 +243,7 @@ class MeasurePanel(QWidget):
             if drawn[0] is not self._drawn[0] or drawn[1] != self._drawn[1]:
                 self._drawn = drawn
                 self.restudied.emit(study)
+        self.handles.judge(study, index)
         reading, advice = None, ""
         for at, measurement in enumerate(study.plan.measurements if study else ()):
             assert study is not None

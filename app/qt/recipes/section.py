@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QUrl, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 
 from app.batch.recipes import load_recipe, recipe_names, recipes_folder, save_recipe
@@ -70,9 +70,8 @@ class RecipeSection(Section):
     def _list(self) -> None:
         chosen = self._preferences.text("recipe")
         self.names.set_choices({"": "None"} | {name: name for name in (*recipe_names(), chosen) if name})
-        self.names.blockSignals(True)
-        self.names.set_value(chosen)
-        self.names.blockSignals(False)
+        with QSignalBlocker(self.names):
+            self.names.set_value(chosen)
 
     def _enable(self) -> None:
         self.save.setEnabled(self._desk.study is not None)

@@ -32,8 +32,11 @@ class _Model(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.header)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        shown = role == _Role.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self.header[section] if shown and section < len(self.header) else None
+        if role != _Role.DisplayRole:
+            return None
+        if orientation == Qt.Orientation.Vertical:
+            return str(self.rows[section][0]) if section < len(self.rows) else None
+        return self.header[section] if section < len(self.header) else None
 
     def data(self, index: _Index, role: int = _Role.DisplayRole) -> Any:
         row, column = self.rows[index.row()], index.column()
@@ -66,10 +69,14 @@ class NumberedTable(QTableView):
         self.setModel(self._model)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerItem)  # so no leading digit is cut off
         self.setIconSize(QSize(9, 9))
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(20)
+        # The numbers stay in sight once their own column has been scrolled away.
+        self.horizontalScrollBar().valueChanged.connect(
+            lambda along: self.verticalHeader().setVisible(along > 0)
+        )
         header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)

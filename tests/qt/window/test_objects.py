@@ -208,6 +208,12 @@ def test_polylines_radial_profiles_and_roughness_filters(qtbot, showing):
     assert sq_nm() == pytest.approx(1, rel=0.1)
     type_into(panel.filters.fine, "2.5")
     assert sq_nm() < 0.3 and "S filter 2.5 µm, no L filter" in panel.readout.remark.text()
+    click(panel.tolerances.new)
+    choose(panel.tolerances.quantity, ("Region 1", "optical_sq_nm"))
+    type_into(panel.tolerances.high, "5")
+    click(panel.tolerances.set)
+    settled(qtbot, window)
+    assert panel.handles.items[2].pen.color().name() == VERDICT_COLOURS["pass"]
     type_into(panel.filters.coarse, "1")
     assert "must be shorter" in panel.filters.problem.text() and panel.desk.plan.filters.l_m is None
 

@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,9 +9,12 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtTest import QTest
 
 from app.qt.panels.image_dialog import ImageDialog
+from app.qt.panels.optics_dialog import OpticsDialog
 from drivers.simulated import simulate_capture
 from recon.files.capture_file import read_capture, read_contents, write_capture
 from recon.files.rig_file import write_rig
+from recon.optics import Measured, Optics
+from tests.files.samples import RIG
 from tests.qt.fixtures import click, take_error, type_into
 from tests.qt.window.driving import (
     capture,
@@ -144,3 +148,13 @@ def test_an_earlier_day_is_listed_even_with_a_damaged_file_in_it(qtbot, open_win
     choose(later.captures.day, earlier)
     wait(qtbot, lambda: "backprop" in later.captures.list.item(1).text())
     assert "damaged" in later.captures.list.item(0).toolTip()
+
+
+def test_editing_the_optics_keeps_the_source_and_what_was_measured(qtbot):
+    optics = Optics(blur_px2=Measured((0.2,), 0.01))
+    rig = replace(RIG, source_distance_m=0.05, sample_defocused=True, optics=optics)
+    qtbot.addWidget(dialog := OpticsDialog(None, "Optics", rig))
+    type_into(dialog.distance, "3")
+    assert dialog.rig() == replace(rig, distance_m=3e-3)
+    type_into(dialog.source, "60")
+    assert (dialog.rig().source_distance_m, dialog.rig().optics) == (0.06, None)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import QEvent, QSignalBlocker
+from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from app.qt.measure.objects.found import Findings
 from app.qt.theme import ACCENT, BACKGROUND
@@ -40,6 +40,8 @@ class ObjectPlots(QWidget):
         layout.addWidget(Tiles(self.scatter, *self.histograms), 1)
         layout.addWidget(row(self.status, margin=4))
         for choice in self.choices:
+            choice.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+            choice.view().setMinimumWidth(260)
             choice.currentIndexChanged.connect(self._draw)
         self.points.sigClicked.connect(self._pick)
         findings.changed.connect(self._draw)
@@ -60,12 +62,13 @@ class ObjectPlots(QWidget):
                 one.key: capitalised(one.name) + f" ({UNITS[one.unit][1]})" * bool(one.unit)
                 for one in census.columns
             }
+            units = {one.key: UNITS[one.unit][1] for one in census.columns}  # a name would not fit upright
             if labels != self._labels:
                 self._offer(labels, PLOTTED[census.kind])
             y, x = (census.shown(choice.value()) for choice in self.choices)
             for at, (side, values) in enumerate((("left", y), ("bottom", x))):
                 label = labels[self.choices[at].value()]
-                self.scatter.setLabel(side, label.replace(" (optical thickness)", ", optical"))
+                self.scatter.setLabel(side, units[self.choices[at].value()] if side == "left" else label)
                 self.histograms[at].setLabel("bottom", label)
                 self.histograms[at].setLabel("left", capitalised(census.kind))
                 if (known := values[np.isfinite(values)]).size:
@@ -83,9 +86,8 @@ class ObjectPlots(QWidget):
         for choice, key in zip(self.choices, usual, strict=True):
             kept = self._labels.keys() <= labels.keys() and choice.count() > 0
             choice.set_choices(labels)
-            choice.blockSignals(True)
-            choice.set_value(choice.value() if kept else key)
-            choice.blockSignals(False)
+            with QSignalBlocker(choice):
+                choice.set_value(choice.value() if kept else key)
         self._labels = labels
 
     def _mark(self) -> None:

@@ -31,6 +31,8 @@ _CORRECTIONS: dict[str, tuple[str, Form, str]] = {
     "delete": ("delete", "point", "Click what is not a cell"),
 }
 """Each button's edit, what is drawn for that, and how."""
+_BEARING = "edits", "levelling", "material"
+"""The parts of a plan that change what is measured on the objects."""
 
 
 class FindSection(Section):
@@ -98,7 +100,10 @@ class FindSection(Section):
         if kind != "cells" and any(map(self._view.sketch.started_by, self.correct.values())):
             self._view.sketch.cancel()
         self._show_panels({self.table: kind.capitalize(), self.plots: "Plots"} if kind else {})
-        self._say(f"Finding the {kind}…" if kind and self.findings.study is None else "", "muted")
+        plan, shown = self._desk.plan, self.findings.study
+        behind = shown and any(getattr(plan, part) != getattr(shown.plan, part) for part in _BEARING)
+        waiting = "Measuring them again…" if behind else "" if shown else f"Finding the {kind}…"
+        self._say(waiting if kind else "", "muted")
 
     def _show_panels(self, titles: dict[QWidget, str]) -> None:
         if self._desk.plan.find == "cells" and self._desk.series:

@@ -7,6 +7,8 @@ from recon.measure.objects.census import OBJECT_KINDS
 
 
 class ObjectTable(NumberedTable):
+    """Columns with a tolerance come first, and one that no object has a value in is left out."""
+
     def __init__(self, findings: Findings) -> None:
         super().__init__()
         self._findings = findings
@@ -24,13 +26,18 @@ class ObjectTable(NumberedTable):
             for one in census.objects
         }
         remarked = any(remarks.values())
-        names = [capitalised(one.name).replace(" (", "\n(") for one in census.columns]
+        judged = {one.quantity for one in study.plan.tolerances}
+        valued = {quantity.name for one in census.objects for quantity in one.quantities}
+        columns = sorted(
+            (one for one in census.columns if one.name in valued), key=lambda one: one.key not in judged
+        )
+        names = [capitalised(one.name).replace(" (", "\n(") for one in columns]
         header = [capitalised(OBJECT_KINDS[census.kind]), *["Status"] * remarked, *names, "x (px)", "y (px)"]
         rows: list[Row] = []
         for one in census.objects:
             known = {quantity.name: quantity for quantity in one.quantities}
             values: list[Value] = [remarks[one.number]] * remarked
-            values += [known.get(column.name) for column in census.columns]
+            values += [known.get(column.name) for column in columns]
             rows.append((one.number, [*values, float(one.x_px), float(one.y_px), one.note], one.note))
         self.show_rows([*header, "Note"], rows, self._findings.colours)
         self.select(self._findings.number)
