@@ -11,6 +11,7 @@ from torch import Tensor
 from recon.model.camera.illumination import robust_surface
 from recon.model.instrument.microscope import Microscope
 from recon.model.instrument.parameters import Part
+from recon.model.instrument.parts import stated
 from recon.model.losses import robust_loss, unexplained_rms
 from recon.optics import Measured, Optics
 from recon.rig import Rig
@@ -132,18 +133,23 @@ def measured_rig(rig: Rig, shape: tuple[int, int], found: Candidate, errors: dic
     """Return `rig` with the model's terms, for frames of this shape. What no scan measures stays."""
     seen, total = found.observation, found.model.parameters.total
     span_m, rate = max(seen.distances_m) - min(seen.distances_m), float(total("divergence")[0])
-    stated, widening = rig.beam_magnification(seen.rig.distance_m), 1.0
+    known, widening = rig.beam_magnification(seen.rig.distance_m), 1.0
     if rig.source_distance_m is None and rate > _PLAIN * errors["divergence"]:
         image_m = span_m / rate - seen.distances_m[0]
         rig = replace(rig, source_distance_m=float(f"{image_m / rig.magnification**2:.3g}"))
         widening = rig.beam_magnification(seen.distances_m[0])
 
+    usual = stated(seen).parts
+
     def term(name: str, factor: float = 1) -> Measured | None:
-        return _rounded(total(name) * factor, errors[name] * factor) if name in errors else None
+        """A term that the scan leaves as open as it is on any bench is not measured."""
+        if name not in errors or (name in usual and errors[name] > usual[name].width):
+            return None
+        return _rounded(total(name) * factor, errors[name] * factor)
 
     optics = replace(
         (rig.optics or Optics()).on_frame(shape),
-        colour_focus_m=term("colour focus", 1 / stated),
+        colour_focus_m=term("colour focus", 1 / known),
         colour_shift_px=term("colour shift"),
         colour_scale=term("colour scale"),
         distance_scale=_rounded((1 + total("distance scale")) / widening - 1, errors["distance scale"]),

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from recon.capture import Capture
 from recon.errors import InputError
-from recon.model.camera.defects import repaired
+from recon.model.camera.defects import repaired, shadows
 from recon.model.camera.noise import coherent_ripple, noise_variance
 from recon.model.camera.sensor import Sensor
 from recon.model.grid.filters import block_mean, blur, decimate, resize
@@ -202,6 +202,8 @@ def observe(capture: Capture, region: Region, device: torch.device) -> Observati
     if capture.rig.has_arm and capture.flat is not None and capture.background is not None:
         background = sensor.planes(sensor.values(capture.background))
     has_flat = capture.flat is not None or (capture.background is not None and not capture.rig.has_arm)
+    if has_flat:
+        valid &= ~shadows(sensor.beams)
     weights = valid * light**2 / variance.reshape(values.shape)
     fringe_px = fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.collimated_m[0])
     pixel_variance = float(1 / weights.mean())

@@ -17,6 +17,7 @@ from recon.model.specimen.substrate import has_edges, shows_substrate, substrate
 from recon.trust.objects import Mask, Objects, widened
 
 _VALLEY_SPACING, _LEAST_VALLEYS = 0.2, 6  # The first is a share of the frame.
+_RING = 2  # times the ripple
 _LONE_WALL, _WALL_STEPS = 1.4, 3  # One straight edge gives 0.8 of the first, and two close together 1.6.
 
 
@@ -132,7 +133,10 @@ class Survey:
 
         Carried back to the sample, the residual gathers on the object that causes it.
         """
-        return (self._local_power(self._beyond_walls, 10) - 2 * self.misfit_floor**2).clamp_min_(0).sqrt_()
+        asked, broad = self._beyond_walls, blur(self._beyond_walls, self.fringe_px / 2)
+        # The middle of a dust ring is broad and faint. A wrong fringe order leaves finer detail too.
+        asked = asked - broad * (_RING * self.seen.ripple / (broad.abs() + 1e-9)).clamp_max_(1)
+        return (self._local_power(asked, 10) - 2 * self.misfit_floor**2).clamp_min_(0).sqrt_()
 
     @cached_property
     def misfit_floor(self) -> float:

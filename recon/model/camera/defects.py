@@ -1,12 +1,13 @@
-"""Hot and dead pixels that no dark frame or flat has shown."""
+"""Hot and dead pixels that no dark frame or flat has shown, and the shadows of dust near the sensor."""
 
 import torch
 from torch import Tensor
 
-from recon.model.grid.filters import padded
+from recon.model.grid.filters import blur, padded
 
 _APART = 1.5  # A defect lies outside its neighbours' range by this many times that range,
 _LEAST = 0.15  # and by this share of the illumination.
+_SHADOW, _SHADOW_PX, _STANDS_OUT = 0.08, 6, 5  # a flat's local RMS; over this width; times its usual one
 
 
 def repaired(values: Tensor, valid: Tensor, stride: int) -> tuple[Tensor, Tensor]:
@@ -24,3 +25,10 @@ def repaired(values: Tensor, valid: Tensor, stride: int) -> tuple[Tensor, Tensor
     middle, span = (lowest + highest) / 2, highest - lowest
     alone = (values - middle).abs() > (_APART + 0.5) * span + _LEAST
     return torch.where(alone, middle, values), valid & ~alone
+
+
+def shadows(beams: Tensor) -> Tensor:
+    """Mark (y, x) where a flat shows a speck. Its shadow moves with the light, so no flat divides it out."""
+    smooth = blur(beams, _SHADOW_PX).clamp_min(1e-3 * float(beams.max()))
+    power = blur((blur(beams, 1) / smooth - 1).square_().mean(0), 1.5)
+    return power > (_STANDS_OUT**2 * power[::4, ::4].median()).clamp_min(_SHADOW**2)

@@ -110,13 +110,13 @@ class PathReading(NamedTuple):
 GENTLE_PATH, EXACT_PATH = PathReading(0.5, 0.3), PathReading(0.25, 0.12)
 TRIAL_SIDE_PX = 256
 """The arm's guesses are tried on the busiest part, this wide."""
-CLOSE_RIVAL = 1.15
-"""A rival whose cost is within this factor of the winner's is not ruled out."""
+CLOSE_RIVAL, PLAINLY_WORSE = 1.15, 2.0
+"""A rival is not ruled out while its cost and its misfit alone are within these factors of the winner's."""
 CLOSE_REFERENCE, ANOTHER_MAP_RAD = 1.3, 0.4
 """A second guess at the arm is searched if it costs within this factor, and its map differs by this RMS."""
 WORTHWHILE = 30.0
 """A repair that saves less half χ² than this has failed."""
-MOST_REPAIRS = 20
+MOST_REPAIRS = 28
 LEAST_EXTINCTION, PLAIN_EXTINCTION = 0.01, 0.08
 """A specimen that loses less amplitude than the first is clear; one that loses the second plainly absorbs."""
 FAINT_EXTINCTION, FAINT_PRICE = 0.12, 1.01

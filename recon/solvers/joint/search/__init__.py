@@ -87,7 +87,7 @@ def _chosen(rivals: list[Candidate], dark: Patches | None, freedom: Freedom) -> 
         best, rivals = fuse(best, other)[0], [*rivals, other, best]
     doubted = contested(best, rivals)
     if unexplained_share(best) < tuning.MOSTLY:  # No other order mends a misfit that is everywhere.
-        before, best = best, (yield from repair(best))
+        before, best = best, (yield from repair(best, rivals))
         # A doubt about a place that did not fit is settled anew once that place has been mended.
         if best is not before and bool(doubted.any()):
             mended = grown(

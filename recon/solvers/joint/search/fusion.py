@@ -103,7 +103,7 @@ def contested(
 ) -> Tensor:
     """Mark where a rival lies on another fringe order, and yet costs about the same."""
     seen, own = best.observation, cost_map(best, tolerance, data_only)
-    marked = np.zeros(seen.canvas.shape, bool)
+    marked, misfit = np.zeros(seen.canvas.shape, bool), cost_map(best, tuning.CLOSE, True)
     for rival in rivals:
         apart = rival.phase - best.phase
         # Without an arm, broad differences are the soft modes that the error bars carry.
@@ -111,6 +111,7 @@ def contested(
         differs = blur((apart.abs() > _ANOTHER_ORDER_RAD).float(), 1.5) > 0.8
         parts = _Parts.of(seen, differs & (seen.canvas.beyond_px(seen.device) == 0))
         close = parts.sums(cost_map(rival, tolerance, data_only)) < tuning.CLOSE_RIVAL * parts.sums(own)
+        close &= parts.sums(cost_map(rival, tuning.CLOSE, True)) < tuning.PLAINLY_WORSE * parts.sums(misfit)
         marked |= close[parts.owner] & (parts.fringes == 0)
     return torch.from_numpy(marked).to(seen.device)
 

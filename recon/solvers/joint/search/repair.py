@@ -4,41 +4,94 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from scipy import ndimage
+from skimage.morphology import reconstruction
 from torch import Tensor
 
 from recon.model.grid.filters import blur, grown
 from recon.solvers.joint import tuning
 from recon.solvers.joint.candidate import Candidate
 from recon.solvers.joint.fitting.descent import descend
-from recon.solvers.joint.search.fusion import fuse, local_misfit, unexplained
+from recon.solvers.joint.search.fusion import fuse, local_misfit, total_cost, unexplained
 from recon.solvers.joint.search.smooth import reread
 from recon.solvers.steps import Work
 
-Attempt = Callable[[Candidate, Tensor], Work[tuple[Candidate, Tensor]]]
-"""Takes a candidate and its bad places; returns a rival, and where that was free to move."""
+_LOWEST_CRATER_RAD, _SHALLOWEST_CRATER_RAD = 1.0, 0.15
+Attempt = Callable[[Candidate, Tensor], Work[tuple[Candidate, Tensor] | None]]
+"""Takes a candidate and its bad places; returns a rival, and where that was free to move, if it applies."""
 
 
-def repair(candidate: Candidate) -> Work[Candidate]:
+def repair(candidate: Candidate, starts: list[Candidate]) -> Work[Candidate]:
     """Go round the attempts until everything fits, or a whole turn has gained nothing."""
-    fruitless, attempts = 0, _WITH_ARM if candidate.observation.rig.has_arm else _WITHOUT_ARM
+    own = _WITH_ARM if candidate.observation.rig.has_arm else _WITHOUT_ARM
+    fruitless, attempts = 0, (("borrowed", partial(_borrowed, starts=starts)), *own)
     for turn in range(tuning.MOST_REPAIRS):
         bad = unexplained(candidate)
         if fruitless == len(attempts) or not bool(bad.any()):
             break
         name, attempt = attempts[turn % len(attempts)]
-        rival, movable = yield from attempt(candidate, bad)
-        rival = yield from descend(replace(rival, starts=(name,)), tuning.SETTLING, (), movable)
-        candidate, saving = fuse(candidate, rival)
+        if (tried := (yield from attempt(candidate, bad))) is None:
+            fruitless += 1
+            continue
+        rival, movable = tried
+        # An extinction may have grown only to make up for the bad place.
+        free = ("extinction",) * (candidate.greatest_loss > tuning.PLAIN_EXTINCTION)
+        rival = yield from descend(replace(rival, starts=(name,)), tuning.SETTLING, free, movable)
+        candidate, saving = _better(candidate, rival)
         fruitless = 0 if saving > tuning.WORTHWHILE else fruitless + 1
         if saving:
             candidate = yield from descend(candidate, tuning.SETTLING[-1:])
     return candidate
 
 
+def _better(held: Candidate, rival: Candidate) -> tuple[Candidate, float]:
+    """Fuse the two, or take all of a rival that needs much less extinction for as good a fit."""
+    if rival.greatest_loss < held.greatest_loss / 2:
+        saving = tuning.FAINT_PRICE * total_cost(held, tuning.CLOSE) - total_cost(rival, tuning.CLOSE)
+        if saving > 0:
+            return replace(rival, starts=tuple(dict.fromkeys(held.starts + rival.starts))), saving
+    return fuse(held, rival)
+
+
 def _zone(candidate: Candidate, bad: Tensor, fringes: float) -> Tensor:
     fringe_px = candidate.observation.fresnel_px
     return blur(grown(bad, fringes * fringe_px).float(), fringe_px / 5)
+
+
+def _borrowed(
+    candidate: Candidate, bad: Tensor, starts: list[Candidate]
+) -> Work[tuple[Candidate, Tensor] | None]:
+    """Take the bad places from a start that explains them. It may have lost only for being less settled."""
+    yield None
+    left = [float((unexplained(start) & bad).sum()) for start in starts]
+    if min(left) > 0.3 * float(bad.sum()):
+        return None
+    lender = starts[left.index(min(left))]
+    differs = (
+        grown((lender.phase - candidate.phase).abs() > 1, candidate.observation.fresnel_px / 3).cpu().numpy()
+    )
+    taken = bad.new_tensor(ndimage.binary_propagation(bad.cpu().numpy() & differs, mask=differs))
+    if not bool(taken.any()):
+        return None
+    phase, fields = lender.phase.where(taken, candidate.phase), lender.fields.where(taken, candidate.fields)
+    return candidate.with_phase(phase, fields), _zone(candidate, taken, 1.1)
+
+
+def _unfolded(candidate: Candidate, bad: Tensor) -> Work[tuple[Candidate, Tensor] | None]:
+    """Turn each crater inside out about its rim, where the arm's fringes have turned."""
+    smooth = blur(candidate.phase, 1).cpu().numpy()
+    seed = np.pad(np.full_like(smooth[1:-1, 1:-1], np.inf), 1, constant_values=-np.inf)
+    filled = reconstruction(np.maximum(seed.clip(None, smooth.max()), smooth), smooth, "erosion")
+    craters = (filled > smooth + 0.02) & (smooth > _LOWEST_CRATER_RAD)
+    craters = ndimage.binary_propagation(bad.cpu().numpy() & craters, mask=craters)
+    if (depth := craters * (filled - smooth)).max() < _SHALLOWEST_CRATER_RAD:
+        return None
+    rival, movable = (
+        candidate.with_phase(candidate.phase + 2.5 * blur(candidate.phase.new_tensor(depth), 1)),
+        _zone(candidate, bad, 1.1),
+    )
+    return (yield from descend(rival, tuning.SHARPENING[2:], (), movable)), movable
 
 
 def _regrown(candidate: Candidate, bad: Tensor) -> Work[tuple[Candidate, Tensor]]:
@@ -92,6 +145,7 @@ _WITHOUT_ARM: tuple[tuple[str, Attempt], ...] = (
     ("raised", partial(_raised, height_rad=7, fringes=0.5)),
 )
 _WITH_ARM: tuple[tuple[str, Attempt], ...] = (
+    ("unfolded", _unfolded),
     ("cone", partial(_cone, rad_per_fringe=4.1, misfit=3.5)),
     ("regrown", _regrown),
     ("cone", partial(_cone, rad_per_fringe=6.6, misfit=2.2)),

@@ -28,7 +28,7 @@ _ANGLES = 36
 _MODULI = ((1, 1), (1, 0.78), (0.78, 1))  # Either level may be stained.
 _RIVALS = 3
 # A fit draws its pattern towards 0 or 1 during its last `_STEPS`.
-_STEPS, _SHARED_STEPS, _LAST_STEPS = 15, 30, 55
+_STEPS, _SHARED_STEPS, _LAST_STEPS = 15, 30, 170
 _DOUBTS = (0.7, 0.9, 0.7, 0.9)  # In each round, the pattern starts this much of the way back to grey.
 _FITS, _FAILS = 0.05, 0.25  # shares of the fringes' power that are left over
 _VARIATION, _HARDENING = 0.04, 0.03
