@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from installer import notices, qt_parts
+from installer.linux.contents import required_packages
 from installer.windows.imports import missing_imports
 from recon.version import __version__
 from run import LOCK, ROOT, locked, require_python
@@ -37,9 +38,10 @@ def build_linux() -> Path:
     for file in (ICON, ROOT / "LICENSE", HERE / "linux" / "duoholo.desktop", HERE / "linux" / "install.sh"):
         shutil.copy(file, DIST / "duoholo")
     inside = DIST / "duoholo" / "_internal"
-    packages = notices.of_packages(metadata.distributions(path=[str(inside)]))
+    # From the environment, since PyInstaller leaves behind the licences that a package keeps among its code.
+    packages = notices.of_packages(map(metadata.distribution, required_packages()))
     libraries = notices.of_system_libraries(path.name for path in inside.glob("*.so*"))
-    notices.write_notices(DIST / "duoholo", [*packages, *libraries])
+    notices.write_notices(DIST / "duoholo", [notices.of_python(), *packages, *libraries])
     build = "cuda" if torch.version.cuda else "cpu"
     name = f"duoholo-{__version__}-linux-{platform.machine()}-{build}"
     return Path(shutil.make_archive(str(DIST / name), "gztar", DIST, "duoholo"))

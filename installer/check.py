@@ -20,6 +20,25 @@ from run import ROOT, create_environment, locked, program, require_python
 PATIENCE_S = 600
 CAPTURE_KEY = "space"
 FORMATS = (".tif", ".gsf", ".npz", ".png", ".svg", ".pdf")
+SMALL_RIG = """
+format_version = 2
+
+[rig]
+wavelengths_nm = [647]
+camera_pixel_um = 5.5
+distance_mm = 4
+magnification = 20
+numerical_aperture = 0.55
+
+[devices]
+camera = { driver = "simulated" }
+stage = { driver = "simulated" }
+lasers = [{ driver = "simulated", wavelength_m = 647e-9 }]
+bench = { shape = [128, 128], wavelengths_m = [647e-9], bayer_pattern = "", stage_speedup = 100 }
+
+[calibration]
+focus_position_m = 12e-3
+"""
 
 
 def install(source, folder):
@@ -62,6 +81,29 @@ def check_other_solving(duoholo, capture):
         output(duoholo, "batch", capture, "--method", method, "--region", "0,0,32,32", "--out", "batch")
 
 
+def check_tracking(duoholo):
+    """Only from the second frame on does it load LapTrack, and with that pandas and scikit-learn."""
+    Path("dish").mkdir()
+    for name in ("dish/1.h5", "dish/2.h5"):
+        output(duoholo, "capture", "--sample", "cells", "--out", name)
+    output(duoholo, "batch", "dish", "--region", "192,192,128,128")
+    output(duoholo, "measure", "dish", "--cells", "--out", "cells.csv")
+    tracks = [line.split(",")[1] for line in Path("cells.csv").read_text("utf-8").splitlines()[1:]]
+    expect(len(set(tracks)) < len(tracks), "no cell was followed from one frame to the next.")
+
+
+def check_calibration(duoholo, home):
+    """Fit the optics on a recorded scan. The fit is imported by its name."""
+    profile = home / "settings" / "profiles" / "rig-small" / "profile.toml"
+    profile.parent.mkdir(parents=True)
+    profile.write_text(SMALL_RIG, "utf-8")
+    Path("scan").mkdir()
+    scan = "--sample", "etched", "--position", *(str(12 + mm) for mm in (-6, -4, -2, -1, 0, 1, 2, 4, 6))
+    output(duoholo, "capture", "--profile", "small", *scan, "--out", "scan/etched.h5")
+    output(duoholo, "calibrate", "--scan", "scan", "--out", "rig.toml")
+    expect("[measured" in Path("rig.toml").read_text("utf-8"), "the rig file holds no measured optics.")
+
+
 def check_thickness(duoholo, capture):
     output(duoholo, "profile", capture, "--from", "128,256", "--to", "384,256", "--out", "profile.csv")
     rows = [line.split(",") for line in Path("profile.csv").read_text().splitlines()[1:]]
@@ -72,10 +114,12 @@ def check_thickness(duoholo, capture):
 
 def check_commands(duoholo):
     print(output(duoholo, "--version"), end="")
+    output(duoholo, "doctor")
     output(duoholo, "capture", "--out", "lens.h5")
     output(duoholo, "reconstruct", "lens.h5")
     check_exports(duoholo, "lens.h5")
     check_other_solving(duoholo, "lens.h5")
+    check_tracking(duoholo)
 
 
 def wait_for(what, find, window):
@@ -88,7 +132,7 @@ def wait_for(what, find, window):
 
 
 def check_window(duoholo, home):
-    """Press the capture key in the real window, and wait for a file that holds a result."""
+    """Press the capture key in the real window, wait for a file that holds a result, and open the manual."""
 
     def quietly(*command):
         return subprocess.run(command, capture_output=True, text=True).stdout
@@ -98,13 +142,17 @@ def check_window(duoholo, home):
         time.sleep(3)
         return next((home / "captures").rglob("[!.]*.h5"), None)
 
+    def shown(title):
+        return quietly("xdotool", "search", "--onlyvisible", "--name", title)
+
     print("Opening the window", flush=True)
     with subprocess.Popen([duoholo]) as window:
         try:
-            search = ("xdotool", "search", "--onlyvisible", "--name", "DuoHolo")
-            handle = wait_for("it showed", lambda: quietly(*search), window).split()[0]
+            handle = wait_for("it showed", lambda: shown("DuoHolo"), window).split()[0]
             file = wait_for("a capture", capture, window)
             wait_for("a result", lambda: "joint" in quietly(duoholo, "info", file), window)
+            quietly("xdotool", "windowfocus", "--sync", handle, "key", "F1")
+            wait_for("the manual", lambda: shown("DuoHolo manual"), window)
         finally:
             window.terminate()
     output(duoholo, "export", file, "--to", "from-the-window.tif")
@@ -127,6 +175,7 @@ def main():
             check_commands(duoholo)
             if sys.platform == "linux":
                 check_window(duoholo, folder / "home")
+            check_calibration(duoholo, folder / "home")
             check_thickness(duoholo, "lens.h5")
         finally:
             os.chdir(ROOT)

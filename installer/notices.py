@@ -1,6 +1,8 @@
 """The licences of all that an installer ships, in one file."""
 
+import platform
 import re
+import sysconfig
 from collections.abc import Iterable, Iterator
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -37,6 +39,11 @@ def of_packages(distributions: Iterable[Distribution]) -> Iterator[Section]:
             if _LICENCE_FILE.search(str(file)) and not is_code and path.is_file():
                 parts.append(f"\n--- {file}\n\n{_text(path)}")
         yield f"{one.name} {one.version}", "\n".join(parts)
+
+
+def of_python() -> Section:
+    """For the Linux bundle, which holds the Python that builds it."""
+    return f"Python {platform.python_version()}", _text(Path(sysconfig.get_path("stdlib"), "LICENSE.txt"))
 
 
 def of_system_libraries(names: Iterable[str]) -> Iterator[Section]:

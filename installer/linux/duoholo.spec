@@ -12,6 +12,7 @@ from PyInstaller.utils.hooks import (
 
 root = Path(SPECPATH).parents[1]
 sys.path.insert(0, str(root))
+from installer.linux.contents import unneeded_modules
 from installer.qt_parts import is_shipped
 
 own = [
@@ -41,12 +42,13 @@ analysis = Analysis(
     binaries=collect_dynamic_libs("genicam", search_patterns=["*.so", "*.so.*"]),
     datas=[
         (str(root / "resources" / "icons"), "resources/icons"),
+        (str(root / "docs"), "resources/manual"),
         *collect_data_files("x3pio"),
         *copy_metadata("duoholo", recursive=True),  # doctor and diffusers read the versions
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
     module_collection_mode={"diffusers": "py"},  # it lists its own files to import them lazily
-    excludes=["dask", "distributed", "hypothesis", "mypy", "numba", "pandas", "pytest", "readline", "tkinter"],
+    excludes=[*unneeded_modules(), "readline", "tkinter"],
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="duoholo", upx=False)
 files = [entry for entry in (*analysis.binaries, *analysis.datas) if is_shipped(Path(entry[0]))]

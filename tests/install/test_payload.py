@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from importlib import metadata
 from pathlib import Path, PurePath
 
@@ -13,6 +14,7 @@ import pytest
 
 import run
 from installer import build, notices
+from installer.linux.contents import required_packages, unneeded_modules
 from installer.qt_parts import is_shipped
 from installer.windows import imports
 
@@ -79,6 +81,31 @@ assert loaded and all(sys.argv[1] in line for line in loaded)
 """
     environment = os.environ | {"PYTHONPATH": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script, tmp_path], env=environment, cwd=run.ROOT, check=True)
+
+
+def test_the_bundle_keeps_what_tracking_needs_and_nothing_of_the_tests():
+    left_out = set(unneeded_modules())
+    assert {"av", "dask", "pytest", "SurfaceTopography"} <= left_out
+    assert not left_out & {"app", "cv2", "laptrack", "pandas", "PySide6", "resources", "sklearn", "torch"}
+
+
+def test_no_required_package_declares_the_gpl_as_its_only_licence():
+    for name in required_packages():
+        about = metadata.metadata(name)
+        declared = [line for line in about.get_all("Classifier", []) if line.startswith("License")]
+        declared += [about.get(key, "").partition("\n")[0] for key in ("License-Expression", "License")]
+        choices = [choice for line in filter(None, declared) for choice in line.split(" OR ")]
+        assert any("GPL" not in choice or "LGPL" in choice for choice in choices), name
+
+
+def test_the_wheel_holds_the_manual_where_the_window_looks():
+    hatch = tomllib.loads((run.ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["hatch"]
+    assert hatch["build"]["targets"]["wheel"]["force-include"]["docs"] == "resources/manual"
+
+
+@on_linux
+def test_python_itself_gets_a_notice():
+    assert "Python Software Foundation" in notices.of_python()[1]
 
 
 def test_the_notices_hold_each_licence_and_the_lgpl(tmp_path):
