@@ -5,13 +5,16 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from skimage.measure import block_reduce
 
 from recon.capture import Capture, Pixels, is_rgb
-from recon.model.camera.mosaic import colour_index
+from recon.model.camera.mosaic import clipped, colour_index
 from recon.model.grid.propagate import fresnel_px
 
 _ALIKE = 0.06
 _SAMPLE_CONTRAST = 0.1  # Dust rings stay under half of this.
+_LEAST_RANGE = 0.015
+_CELL_PX, _LEAST_VARIANCE = 6, 1.0  # Under that many counts squared, rounding is much of the noise.
 
 
 def colour_error(capture: Capture) -> float:
@@ -47,6 +50,33 @@ def flat_shows_a_sample(capture: Capture) -> bool:
     width = round(fresnel_px(capture.rig, capture.rig.sensor_pitch_m, capture.collimated_m[0])) + 3
     fringes = ndimage.uniform_filter(light, 2) - ndimage.uniform_filter(light, width)
     return bool(fringes.std() > _SAMPLE_CONTRAST * light.mean())
+
+
+def noise_growth(capture: Capture) -> float:
+    """Return the power of the light with which the noise's variance grows.
+
+    Shot noise gives 1 on a linear sensor, and about 0 behind a gamma curve. Floats give NaN.
+    """
+    pixels = capture.frames[0].pixels
+    counts = pixels[..., 1] if is_rgb(pixels) else pixels.reshape(-1, *capture.shape)[0]
+    counts = counts[::2, ::2] if capture.rig.bayer_pattern and pixels.ndim == 2 else counts
+    if pixels.dtype.kind == "f" or min(counts.shape) < 8 * _CELL_PX:
+        return math.nan
+    grain = counts.astype(np.float32)
+    for axis in (0, 1):
+        grain = ndimage.correlate1d(grain, [1, -3, 3, -1], axis) / math.sqrt(20)
+    level, power, full = (
+        block_reduce(each, _CELL_PX, np.mean)[1:-1, 1:-1].ravel()
+        for each in (counts, grain**2, clipped(counts, capture.rig.bit_depth))
+    )
+    sound = (full == 0) & (level > 0) & (power > 0)
+    if (
+        sound.sum() < 30
+        or np.median(power) < _LEAST_VARIANCE
+        or level[sound].std() < _LEAST_RANGE * level.mean()
+    ):
+        return math.nan
+    return float(np.polyfit(np.log(level[sound]), np.log(power[sound]), 1)[0])
 
 
 def _cells(capture: Capture, pixels: Pixels) -> NDArray[np.float32]:

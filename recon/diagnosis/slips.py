@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from recon.capture import Capture, Pixels
-from recon.diagnosis.signs import colour_error, flat_shows_a_sample, is_as_bright_as_its_flat
+from recon.diagnosis.signs import colour_error, flat_shows_a_sample, is_as_bright_as_its_flat, noise_growth
 from recon.focus import TooSmooth, find_focus
 from recon.model.alignment.rings import ring_focus
 from recon.model.camera.mosaic import clipped
@@ -20,8 +20,9 @@ from recon.rig import BAYER_PATTERNS
 from recon.settings import Region
 
 # A smooth, faint object fits about as well with a slip as without, so a sign only needs the fit's consent.
-_MUCH_BETTER, _BETTER, _NO_WORSE = 0.6, 0.95, 2.0
+_MUCH_BETTER, _BETTER, _ABOUT_AS_GOOD, _NO_WORSE = 0.6, 0.95, 1.3, 2.0
 _GAMMA = 2.2
+_SHOT_NOISE = 0.65  # Read noise lowers a linear camera's `noise_growth` to about 0.8.
 _REFINED = 0.06  # A distance that is off by less is mended by the fit itself.
 _OFF_COLOUR = 0.03  # A missing dark frame and a crosstalk that is slightly off make a third of this.
 
@@ -52,10 +53,13 @@ def slips(capture: Capture, specimen: Specimen) -> Iterator[Slip]:
 
     # A gamma curve dims fringes on the whole, so where no colours show it, it passes for a stain.
     stained = specimen == "extinction" and math.isnan(off_colour)
+    unlike_shot_noise = (
+        specimen in ("clear", "extinction") and math.isnan(off_colour) and noise_growth(capture) < _SHOT_NOISE
+    )
     yield recoloured(
         _linear(capture),
         "the camera seems to apply a gamma curve; record linear frames",
-        _BETTER if stained else _MUCH_BETTER,
+        _ABOUT_AS_GOOD if unlike_shot_noise else _BETTER if stained else _MUCH_BETTER,
     )
     if len(rig.wavelengths_m) == 2:
         reds = [row[0] / max(row) for row in rig.crosstalk or ()]

@@ -127,6 +127,8 @@ MOSTLY = 0.6
 """A fault in this share of the fringes is the whole specimen's."""
 NEXT_TO_NONE = 0.05
 """An etched pattern that leaves less than this share of the fringes needs no rival."""
+VALLEY_RAD = 0.2
+"""Where no substrate is in view, a place this low stands in for it."""
 MOAT_RAD = 1.5
 """Light lost to an absorber passes for a hollow at least this deep."""
 LEAST_FRINGE_PX = 4

@@ -22,7 +22,7 @@ from recon.solvers.joint.search.fusion import (
     unexplained_share,
 )
 from recon.solvers.joint.search.repair import repair
-from recon.solvers.joint.search.starts import all_starts, next_order, settled, stepped_starts
+from recon.solvers.joint.search.starts import all_starts, from_valleys, next_order, settled, stepped_starts
 from recon.solvers.joint.search.two_levels import two_level_start
 from recon.solvers.steps import Work
 
@@ -80,9 +80,10 @@ def _search(blank: Candidate, freedom: Freedom) -> Work[Found | None]:
 def _chosen(rivals: list[Candidate], dark: Patches | None, freedom: Freedom) -> Work[Found | None]:
     best = best_of(rivals)
     best = yield from descend(best, [tuning.FUSED], freedom.optics)
-    if bool(unexplained(best).any()):
-        rivals += yield from stepped_starts(best, freedom)
-        best = best_of([best, *rivals[-2:]])
+    for start_again in (from_valleys, stepped_starts):
+        if bool(unexplained(best).any()):
+            again = yield from start_again(best, freedom)
+            best, rivals = best_of([best, *again]), rivals + again
     for other in (yield from next_order(best, freedom)):
         best, rivals = fuse(best, other)[0], [*rivals, other, best]
     doubted = contested(best, rivals)

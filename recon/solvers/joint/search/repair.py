@@ -25,7 +25,8 @@ Attempt = Callable[[Candidate, Tensor], Work[tuple[Candidate, Tensor] | None]]
 def repair(candidate: Candidate, starts: list[Candidate]) -> Work[Candidate]:
     """Go round the attempts until everything fits, or a whole turn has gained nothing."""
     own = _WITH_ARM if candidate.observation.rig.has_arm else _WITHOUT_ARM
-    fruitless, attempts = 0, (("borrowed", partial(_borrowed, starts=starts)), *own)
+    borrowed: Attempt = partial(_borrowed, starts=starts)
+    fruitless, attempts = 0, (("borrowed", borrowed), *own)
     for turn in range(tuning.MOST_REPAIRS):
         bad = unexplained(candidate)
         if fruitless == len(attempts) or not bool(bad.any()):
@@ -64,12 +65,14 @@ def _borrowed(
 ) -> Work[tuple[Candidate, Tensor] | None]:
     """Take the bad places from a start that explains them. It may have lost only for being less settled."""
     yield None
-    left = [float((unexplained(start) & bad).sum()) for start in starts]
-    if min(left) > 0.3 * float(bad.sum()):
+    own, *left = (float(local_misfit(one, tuning.CHOICE)[bad].sum()) for one in (candidate, *starts))
+    if min(left) > 0.6 * own:
         return None
     lender = starts[left.index(min(left))]
     differs = (
-        grown((lender.phase - candidate.phase).abs() > 1, candidate.observation.fresnel_px / 3).cpu().numpy()
+        grown((lender.phase - candidate.phase).abs() > 0.5, candidate.observation.fresnel_px / 3)
+        .cpu()
+        .numpy()
     )
     taken = bad.new_tensor(ndimage.binary_propagation(bad.cpu().numpy() & differs, mask=differs))
     if not bool(taken.any()):

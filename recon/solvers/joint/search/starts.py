@@ -69,6 +69,20 @@ def stepped_starts(best: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
     return (yield from _from_fields(best, fields, "fields", freedom, tuning.FAINT_OUTLINE))
 
 
+def from_valleys(best: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
+    """Count the arm's fringes again, now that the map shows its lowest places and the arm is fitted."""
+    seen = best.observation
+    if not seen.rig.has_arm or bool(best.bare.any()):
+        return []
+    low = (blur(best.phase, 1).abs() < tuning.VALLEY_RAD) & ~unexplained(best)
+    valleys = seen.canvas.embed(seen.canvas.crop(low).float())
+    if not bool(valleys.any()):
+        return []
+    empty = Candidate(best.model.with_values({"extinction": 0.0}), 0 * best.phase, valleys)
+    rough = yield from dome_start(empty, (), tuning.SHARPENING)
+    return [(yield from settled(replace(rough, bare=best.bare), "valleys", freedom))]
+
+
 def next_order(best: Candidate, freedom: Freedom) -> Work[list[Candidate]]:
     """Return the rival whose plateaus each lie on their next best fringe order, if there are plateaus."""
     if not bool(best.bare.any()) or not best.has_edges:
