@@ -29,6 +29,8 @@ _TILT_RAD, _POWER = 0.1, 0.03  # how far each frame may drift from the others
 _VISIBILITY, _VISIBILITY_WIDTH = 0.9, 0.3
 _LEAST_DRIFT_RAD = 0.5  # the RMS of the steps
 _MOST_MISFIT = 0.1
+_BENDS, _MOST_BEND_DOUBT = (-0.02, 0.04, 0.1), 0.025
+_SHARED = 6  # Dust spreads its error over the square of this many cells.
 _CPU = torch.device("cpu")
 
 
@@ -53,14 +55,11 @@ def fit_fringes(capture: Capture) -> Rig:
     if len(capture.frames) < FEWEST_FRAMES:
         raise InputError(f"Fringes need {FEWEST_FRAMES} backgrounds or more, not {len(capture.frames)}.")
     capture.require_signal()
-    frames = capture.frames[:: math.ceil(len(capture.frames) / _MOST_FRAMES)]
-    sensor = Sensor(capture, Region(0, 0, *capture.shape[::-1]), _CPU)
-    cells = [resize(sensor.planes(sensor.values(frame.pixels)), _CELLS, "area") for frame in frames]
-    brightness = torch.stack(cells, 1).flatten(2).double().numpy()
-    fits = [
-        _best_fit(brightness[colour], rig.reference_ratio[colour])
-        for colour in np.argsort(rig.wavelengths_m)[::-1]
-    ]
+    capture = replace(capture, frames=capture.frames[:: math.ceil(len(capture.frames) / _MOST_FRAMES)])
+    optics = (rig.optics or Optics()).on_frame(capture.shape)
+    if not optics.nonlinearity and rig.bit_depth:
+        optics = replace(optics, nonlinearity=_nonlinearity(capture))
+    fits = _fits(capture, optics)
     if (misfit := max(fit.misfit for fit in fits)) > _MOST_MISFIT:
         raise DuoHoloError(
             f"No smooth reference wave explains these backgrounds ({misfit:.0%} is left over); "
@@ -72,7 +71,7 @@ def fit_fringes(capture: Capture) -> Rig:
             "nudge the arm's mirror while they are recorded."
         )
     optics = replace(
-        (rig.optics or Optics()).on_frame(capture.shape),
+        optics,
         visibility=Measured(
             tuple(round(min(fit.visibility, 1), 4) for fit in fits),
             round(max(fit.doubt for fit in fits) + misfit, 4),
@@ -84,6 +83,26 @@ def fit_fringes(capture: Capture) -> Rig:
         frame_px=capture.shape,
     )
     return replace(rig, optics=optics)
+
+
+def _fits(capture: Capture, optics: Optics) -> list[_Fit]:
+    rig = replace(capture.rig, optics=optics)
+    sensor = Sensor(replace(capture, rig=rig), Region(0, 0, *capture.shape[::-1]), _CPU)
+    cells = [resize(sensor.planes(sensor.values(frame.pixels)), _CELLS, "area") for frame in capture.frames]
+    brightness = torch.stack(cells, 1).flatten(2).double().numpy()
+    longest_first = np.argsort(rig.wavelengths_m)[::-1]
+    return [_best_fit(brightness[colour], rig.reference_ratio[colour]) for colour in longest_first]
+
+
+def _nonlinearity(capture: Capture) -> Measured | None:
+    """Fringes are sinusoids, so the response that makes them so is the sensor's. None if they hide it."""
+    tried = [_fits(capture, Optics(nonlinearity=Measured((bend,), 1))) for bend in _BENDS]
+    bow, slope, _ = np.polyfit(_BENDS, [sum(fit.cost for fit in fits) for fits in tried], 2)
+    misfit = min(max(fit.misfit for fit in fits) for fits in tried)
+    doubt = _SHARED * misfit / _ERROR / math.sqrt(max(2 * bow, 1e-9))
+    if doubt > _MOST_BEND_DOUBT or abs(bend := float(-slope / (2 * bow))) > 2 * max(_BENDS):
+        return None
+    return Measured((round(bend, 4),), round(math.hypot(doubt, 0.003), 4))
 
 
 def _spread_rad(steps_rad: Array) -> float:

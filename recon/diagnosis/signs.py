@@ -8,12 +8,12 @@ from scipy import ndimage
 from skimage.measure import block_reduce
 
 from recon.capture import Capture, Pixels, is_rgb
-from recon.model.camera.mosaic import clipped, colour_index
+from recon.model.camera.mosaic import clipped, colour_index, full_scale
 from recon.model.grid.propagate import fresnel_px
 
 _ALIKE = 0.06
 _SAMPLE_CONTRAST = 0.1  # Dust rings stay under half of this.
-_LEAST_RANGE = 0.015
+_LEAST_RANGE, _LEAST_EXPOSURE = 0.015, 0.2
 _CELL_PX, _LEAST_VARIANCE = 6, 1.0  # Under that many counts squared, rounding is much of the noise.
 
 
@@ -55,7 +55,8 @@ def flat_shows_a_sample(capture: Capture) -> bool:
 def noise_growth(capture: Capture) -> float:
     """Return the power of the light with which the noise's variance grows.
 
-    Shot noise gives 1 on a linear sensor, and about 0 behind a gamma curve. Floats give NaN.
+    Shot noise gives 1 on a linear sensor, and about 0 behind a gamma curve. Floats give NaN, and so
+    do dim frames, in which the read noise may prevail.
     """
     pixels = capture.frames[0].pixels
     counts = pixels[..., 1] if is_rgb(pixels) else pixels.reshape(-1, *capture.shape)[0]
@@ -70,8 +71,10 @@ def noise_growth(capture: Capture) -> float:
         for each in (counts, grain**2, clipped(counts, capture.rig.bit_depth))
     )
     sound = (full == 0) & (level > 0) & (power > 0)
+    dim = level.mean() < _LEAST_EXPOSURE * full_scale(pixels, capture.rig.bit_depth)
     if (
-        sound.sum() < 30
+        dim
+        or sound.sum() < 30
         or np.median(power) < _LEAST_VARIANCE
         or level[sound].std() < _LEAST_RANGE * level.mean()
     ):

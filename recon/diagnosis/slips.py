@@ -20,7 +20,7 @@ from recon.rig import BAYER_PATTERNS
 from recon.settings import Region
 
 # A smooth, faint object fits about as well with a slip as without, so a sign only needs the fit's consent.
-_MUCH_BETTER, _BETTER, _ABOUT_AS_GOOD, _NO_WORSE = 0.6, 0.95, 1.3, 2.0
+_MUCH_BETTER, _BETTER, _NO_WORSE = 0.6, 0.95, 2.0
 _GAMMA = 2.2
 _SHOT_NOISE = 0.65  # Read noise lowers a linear camera's `noise_growth` to about 0.8.
 _REFINED = 0.06  # A distance that is off by less is mended by the fit itself.
@@ -59,7 +59,7 @@ def slips(capture: Capture, specimen: Specimen) -> Iterator[Slip]:
     yield recoloured(
         _linear(capture),
         "the camera seems to apply a gamma curve; record linear frames",
-        _ABOUT_AS_GOOD if unlike_shot_noise else _BETTER if stained else _MUCH_BETTER,
+        _NO_WORSE if unlike_shot_noise else _BETTER if stained else _MUCH_BETTER,
     )
     if len(rig.wavelengths_m) == 2:
         reds = [row[0] / max(row) for row in rig.crosstalk or ()]
@@ -119,4 +119,5 @@ def _linear(capture: Capture) -> Capture:
         linear = pixels.clip(0).astype(np.float32) ** _GAMMA
         return np.where(clipped(pixels, capture.rig.bit_depth), np.nan, linear)
 
-    return capture.with_pixels(decoded)
+    optics = capture.rig.optics and replace(capture.rig.optics, nonlinearity=None)
+    return replace(capture, rig=replace(capture.rig, optics=optics)).with_pixels(decoded)

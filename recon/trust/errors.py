@@ -15,6 +15,7 @@ from recon.trust.survey import Survey
 # Relative standard uncertainties of the whole map. The first two are for a camera that nobody has measured.
 _RESPONSE = 0.007  # Non-linearity and blur change the count of an arm's fringes by this much,
 _CONTRAST = 0.014  # and without an arm, where the contrast is the measure, by this much more.
+_MEASURED = 0.6  # the share of those two that is left once both causes have been measured
 _NO_DARK, _NO_CROSSTALK = 0.025, 0.03
 # The local error, per radian of each. They were set on simulated microscopes; see docs/accuracy.md.
 _UNFITTED = 2.5
@@ -69,10 +70,11 @@ def _scale_errors(survey: Survey) -> tuple[float, Tensor | None]:
     seen, rig, parts = survey.seen, survey.seen.rig, survey.model.parameters.parts
     mixed = len(rig.wavelengths_m) == 2 and rig.bayer_pattern is not None and rig.crosstalk is None
     unknown = math.hypot(_NO_DARK * (not seen.has_dark), _NO_CROSSTALK * mixed)
-    scale = math.hypot(WAVELENGTH_WIDTH, _RESPONSE, unknown * (0.3 if rig.has_arm else 1))
+    left = _MEASURED if seen.optics.nonlinearity and seen.optics.blur_px2 else 1
+    scale = math.hypot(WAVELENGTH_WIDTH, left * _RESPONSE, unknown * (0.3 if rig.has_arm else 1))
     if rig.has_arm:
         return scale, None
-    scale, share = math.hypot(scale, _CONTRAST), parts["defocus"].width / abs(seen.distances_m[0])
+    scale, share = math.hypot(scale, left * _CONTRAST), parts["defocus"].width / abs(seen.distances_m[0])
     smooth = survey.crop(unbent(curvature(survey.estimate.phase, survey.linked)))
     smooth -= (smooth * (survey.substrate + 1e-4)).sum() / (survey.substrate + 1e-4).sum()
     if float((smooth - survey.phase).square().mean()) < 0.1 * float(survey.phase.square().mean()):

@@ -68,6 +68,14 @@ def test_gamma_shows_in_one_colour_by_the_fit_alone():
     assert not result.trusted.any()
 
 
+@pytest.mark.parametrize("height_nm", [50, 100])
+def test_gamma_on_a_faint_step_shows_in_one_colour_s_noise(height_nm):
+    one_colour = {"wavelengths_m": (532e-9,), "crosstalk": ((1, 1, 1),), "bayer_pattern": ""}
+    capture = scene_of(plateau((192, 192), (60, 130), (70, 120), height_nm), **one_colour)
+    assert "gamma" in reconstruct(with_gamma(capture)).verdict
+    assert reconstruct(capture).trusted.mean() > 0.9
+
+
 def test_an_open_arm_that_the_rig_lacks_gives_no_thickness():
     capture = scene("cells", **SMALL, **GEOMETRIES["arm"])[0]
     assert not reconstruct(typed(reference_ratio=())(capture)).trusted.any()

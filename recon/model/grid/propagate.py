@@ -21,12 +21,17 @@ def pupil_per_m(rig: Rig, wavelength_m: float) -> float:
     return sine / wavelength_m
 
 
+def _steepening(rig: Rig) -> float:
+    """Return the sine of a ray where it covers the distance, over that at the sensor."""
+    return rig.magnification if rig.sample_defocused else 1.0
+
+
 def reach_px(rig: Rig, pitch_m: float, distance_m: float) -> float:
     """Return how far sideways the steepest ray that the sensor resolves travels."""
     longest_m = max(rig.wavelengths_m)
     frequency = min(pupil_per_m(rig, longest_m), 0.5 / pitch_m)
-    sine = min(frequency * longest_m / rig.medium_index, _STEEPEST_SINE)
-    return abs(distance_m) * math.tan(math.asin(sine)) / pitch_m
+    sine = min(frequency * longest_m / rig.medium_index * _steepening(rig), _STEEPEST_SINE)
+    return abs(distance_m) * math.tan(math.asin(sine)) / _steepening(rig) / pitch_m
 
 
 def fresnel_px(rig: Rig, pitch_m: float, distance_m: float) -> float:
@@ -101,7 +106,7 @@ def axial_per_m(shape: Shape, pitch_m: float, rig: Rig, device: torch.device | N
     """Return sqrt(n²/λ² − f²) − n/λ in float64, as (wavelength, y, x); NaN beyond the pupil."""
     fy, fx = frequencies(shape, device)
     f2 = (fy**2 + fx**2) / pitch_m**2
-    planes, steeper = [], rig.magnification**2 if rig.sample_defocused else 1
+    planes, steeper = [], _steepening(rig) ** 2
     for wavelength_m in rig.wavelengths_m:
         on_axis = rig.medium_index / wavelength_m
         axial = ((on_axis**2 - f2 * steeper).sqrt() - on_axis) / steeper
@@ -120,7 +125,9 @@ def transfer_function(
     on_axis = axial.new_tensor([rig.medium_index / w for w in rig.wavelengths_m])[:, None, None]
     fy, fx = frequencies(shape, device)
     widest = torch.maximum(fy.abs() / shape[0], fx.abs() / shape[1])
-    passed = widest * (2 * abs(distance_m) / pitch_m**2) <= axial + on_axis  # False for NaN
+    passed = (
+        widest * (2 * abs(distance_m) / pitch_m**2) <= axial * _steepening(rig) ** 2 + on_axis
+    )  # False for NaN
     phase = (2 * math.pi * (distance_m * axial).frac()).float().nan_to_num()
     return phasor(phase, passed.float())
 
