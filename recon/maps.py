@@ -106,7 +106,7 @@ def result_from(
         },
     }
     if "dispersion" in estimate.fitted and len(seen.wavenumbers) == 2:
-        details["dispersion"] = 1 + float(parameters["dispersion"])
+        details["dispersion"] = 1 + float(parameters.total("dispersion"))
     if len(distances_m) > 1:
         tilts = model.terms.pupil_rad[:, int(seen.wavenumbers.argmin()), [1, 0], [0, 1]]
         details["shifts_px"] = (tilts / -math.tau).tolist()

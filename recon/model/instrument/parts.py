@@ -15,6 +15,7 @@ from recon.rig import Rig
 
 WAVELENGTH_WIDTH = 0.003
 """Relative: a diode laser is a nanometre or two off its label. No frame shows it, so it is never fitted."""
+_USUAL_DISPERSION = 0.007
 _PIXEL_PX2 = 0.9**2 / 12  # The variance of a pixel's light-collecting square, 0.9 of the pitch wide.
 
 
@@ -28,9 +29,13 @@ def stated(seen: Observation) -> Parameters:
 
 def _specimen(seen: Observation) -> dict[str, Part]:
     k = seen.wavenumbers.flatten()
+    # Glass, resist and protein are about a percent thicker at the shorter wavelength.
+    dispersion = Part("delay", (k * (k > 1))[None], 0.012, k)
+    if scales := seen.optics.distance_scale:  # Only the material's is left once the lasers are measured.
+        apart = scales.values[0] - scales.values[-1]
+        dispersion = replace(dispersion.moved(k.new_tensor([_USUAL_DISPERSION + apart])), width=0.005)
     return {
-        # Glass, resist and protein are about a percent thicker at the shorter wavelength.
-        "dispersion": Part("delay", (k * (k > 1))[None], 0.012, k),
+        "dispersion": dispersion,
         "extinction": Part("extinction", torch.eye(len(k), device=seen.device), 0.08, sign=1),
     }
 

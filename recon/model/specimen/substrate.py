@@ -8,11 +8,12 @@ from torch import Tensor
 from recon.model.estimate import Estimate
 from recon.model.grid.filters import blur
 from recon.model.observation import Observation
-from recon.model.specimen.edges import Edges, curvature
+from recon.model.specimen.edges import Edges, curvature, jumps
 
 _LOOSE_SHARE, _LOOSE_CONTRAST = 0.2, 0.04
 _LEAST_SUBSTRATE = 0.22  # of the frame. Smaller patches at zero may be the thinnest places of a layer.
 _MOST_RELIEF = 1.8
+_WARP = 0.05  # of a step's height
 _LEAST_FLAT = 0.02  # of the frame
 
 
@@ -35,6 +36,9 @@ def shows_substrate(estimate: Estimate) -> bool:
         return float((relief * bare).sum()) < _MOST_RELIEF * float(bare.sum())
     if not (seen.rig.has_arm or seen.has_flat or has_edges(estimate.phase, seen)):
         return False  # The illumination, read off the hologram, has taken up the broad relief.
+    if has_edges(estimate.phase, seen):  # The floor of a groove is plain even where it is a little warped.
+        step_rad = float(jumps(estimate.phase)[Edges.of(estimate.phase).cuts].abs().median())
+        relief /= max(1, _WARP * step_rad / substrate_rad(seen))
     return float((relief < 1).float().mean()) > _LEAST_SUBSTRATE
 
 

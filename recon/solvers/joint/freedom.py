@@ -6,7 +6,7 @@ from recon.model.alignment.levels import light_is_missing
 from recon.solvers.joint.candidate import Candidate
 
 ARM = ("reference phase", "reference tilt", "wavefront")
-_OPTICS = ("defocus", "colour focus", "colour shift", "aberrations", "blur", "power", "visibility")
+_OPTICS = ("defocus", "colour focus", "colour shift", "aberrations", "power", "visibility")
 
 
 class Freedom(NamedTuple):
@@ -14,6 +14,8 @@ class Freedom(NamedTuple):
 
     rough: tuple[str, ...]
     light: tuple[str, ...]
+    blur: tuple[str, ...] = ("blur",)
+    """Empty once it is calibrated: one frame trades it against the sharpness of the map's edges."""
 
     @classmethod
     def for_frame(cls, empty: Candidate, may_absorb: bool) -> "Freedom":
@@ -30,11 +32,11 @@ class Freedom(NamedTuple):
             rough += ["reference phase", "power"]
         # On the substrate, the arm's phase and the power look alike.
         power = () if seen.rig.has_arm and seen.has_flat else ("power",)
-        return cls(tuple(rough), (*rough, *power, "beam", *ARM))
+        return cls(tuple(rough), (*rough, *power, "beam", *ARM), () if seen.optics.blur_px2 else ("blur",))
 
     @property
     def optics(self) -> tuple[str, ...]:
-        return (*self.light, *_OPTICS)
+        return (*self.light, *_OPTICS, *self.blur)
 
     @property
     def exact(self) -> tuple[str, ...]:
