@@ -9,8 +9,11 @@ from recon.settings import Region, Settings
 
 _LOADED_BYTES = 400e6
 """Python, torch and the solvers."""
-_BYTES_PER_VALUE = {"joint": 390, "didh-net": 620, "paddh": 390, "cs": 640, "backprop": 150}
-"""Peak memory per pixel and wavelength, measured on large single frames. PadDH's is that of its start."""
+_BYTES_PER_VALUE = {"joint": 590, "didh-net": 620, "paddh": 390, "cs": 640, "backprop": 150}
+"""Peak memory per pixel and wavelength, measured on large single frames. PadDH's is that of its start.
+
+That of `joint` is with a reference arm and measured optics, and peaks in the polish.
+"""
 _OFFERED_SHARE = 0.7
 """Of the memory, which an offered region takes: further frames and other programs need the rest."""
 _STEP_PX = 64
