@@ -53,9 +53,8 @@ def _close_problem(
     weights, linked = seen.tolerant(plan.tolerance) * data_weights, (~edges.cuts).float()
     flat = uncurved(candidate.phase, linked, seen, loosely=plan.guided)
     if may_rezero and not bool(candidate.bare.any()):
-        candidate = candidate.zeroed_at(
-            substrate_level(seen.canvas.crop(candidate.phase), seen.canvas.crop(flat))
-        )
+        level = flat + 0.05 * candidate.has_edges  # Between step edges, even a rough floor is a level.
+        candidate = candidate.zeroed_at(substrate_level(*map(seen.canvas.crop, (candidate.phase, level))))
     whitening = Whitening(seen, weights, plan.tolerance) if plan.tolerance.coherent else None
     prior = adapted_prior(candidate, plan, linked, flat, weights)
     loss = robust_loss(seen.values, weights, whitening)
