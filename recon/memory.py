@@ -9,7 +9,7 @@ from recon.settings import Region, Settings
 
 _LOADED_BYTES = 400e6
 """Python, torch and the solvers."""
-_BYTES_PER_VALUE = {"joint": 590, "didh-net": 620, "paddh": 390, "cs": 640, "backprop": 150}
+_BYTES_PER_VALUE = {"joint": 590, "didh-net": 620, "paddh": 590, "cs": 640, "backprop": 150}
 """Peak memory per pixel and wavelength, measured on large single frames. PadDH's is that of its start.
 
 That of `joint` is with a reference arm and measured optics, and peaks in the polish.
