@@ -18,17 +18,17 @@ _SCALE_OFF = 0.05  # The fit finds a smaller error of the stage's scale by itsel
 
 
 def fitted_optics(
-    scan: RecordedScan, rig: Rig, sign: int, report: Callable[[float], object] = lambda fraction: None
+    scan: RecordedScan, rig: Rig, sign: int, reading_m: float | None, report: Callable[[float], object]
 ) -> tuple[ScanFit, float]:
     """Return the fit, and the stage's position at the focus.
 
-    The distance of `rig` is the stage's reading for holograms, and that of the fit's rig the true one there.
+    Holograms are taken at the stage's `reading_m`, or without one at the rig's own distance from the focus.
     A scan that stays on one side of the focus must be named by roughly its distances.
     """
     focus_m, positions_m = scan.focus_position_m or 0.0, sorted(scan.sources)
     scale = scan.scale if scan.scale and abs(scan.scale - 1) > _SCALE_OFF else 1.0
     distances_m = [sign * scale * (position_m - focus_m) for position_m in positions_m]
-    working_m = sign * scale * (rig.distance_m - focus_m)
+    working_m = rig.distance_m if reading_m is None else sign * scale * (reading_m - focus_m)
     rig, frames = replace(rig, distance_m=working_m), []
     for chosen in chosen_frames(rig, distances_m):
         file, index = scan.sources[positions_m[chosen]]
@@ -39,7 +39,8 @@ def fitted_optics(
     fit = finish(
         relayed(fit_scan(replace(capture, rig=rig, frames=tuple(frames), flat=flat, background=None)), report)
     )
-    rig = replace(fit.rig, distance_m=float(f"{working_m + fit.focus_offset_m:.5g}"))
+    working_m += 0 if reading_m is None else fit.focus_offset_m
+    rig = replace(fit.rig, distance_m=float(f"{working_m:.5g}"))
     return replace(fit, rig=rig), focus_m - sign * fit.focus_offset_m / scale
 
 

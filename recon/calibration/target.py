@@ -22,6 +22,7 @@ _LEAST_FRINGE_PX = 5  # Nearer the focus, a clear sample shows next to nothing.
 _LEAST_STRENGTH = 0.06
 _MOST_UNEXPLAINED = 0.35
 _MOST_RAD, _MOST_LOSS, _DARK = math.tau, 0.1, 0.7
+_MOST_SCALE, _MOST_DEFOCUS = 0.08, 0.5  # relative to the distance
 _MOST_WANDER_FRINGES = 0.15
 _ADVICE = "Use a thin, clear sample with sharp edges, such as an etched target or small beads in oil."
 _ABSORBS = f"The sample absorbs, which looks like an error of focus. {_ADVICE}"
@@ -60,6 +61,16 @@ def require_fit(found: Candidate, first: Candidate) -> Work[None]:
         raise PoorTarget((yield from _cause(first)))
     if fault := _ABSORBS * (found.greatest_loss > _MOST_LOSS) or _movement(found):
         raise PoorTarget(fault)
+    parameters = found.model.parameters
+    off = (
+        parameters.total("distance scale").abs().max(),
+        parameters.total("defocus").abs() / abs(seen.distances_m[0]),
+    )
+    if float(off[0]) > _MOST_SCALE or float(off[1]) > _MOST_DEFOCUS:
+        raise PoorTarget(
+            "The frames fit only at distances far from those of the scan. "
+            "Check the positions, the pixel size and the wavelengths, and that the sample is clear."
+        )
 
 
 def _movement(found: Candidate) -> str:

@@ -194,7 +194,13 @@ def _write_optics(
     if args.fringes:
         rig = with_fringes(rig, args.fringes, args.dark, args.background)
     with tqdm(total=1, bar_format="{percentage:3.0f}%|{bar:30}|", disable=None, leave=False) as bar:
-        fit, focus_m = fitted_optics(scan, rig, sign, lambda fraction: bar.update(fraction - bar.n))
+        fit, focus_m = fitted_optics(
+            scan,
+            rig,
+            sign,
+            rig.distance_m if args.rig else None,
+            lambda fraction: bar.update(fraction - bar.n),
+        )
     write_rig(args.out, fit.rig, overwrite=args.overwrite)
     lines += [f"{one.name}: {one.value}. {one.advice}".strip() for one in findings(fit.rig)]
     lines += [
