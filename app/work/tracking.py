@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recon.errors import InputError
-from recon.files.capture_file import captures_in, read_contents
-from recon.files.studies import in_order, open_study
+from recon.files.capture_file import captures_in
+from recon.files.studies import in_order, open_frame
 from recon.measure.plan import Plan
 from recon.measure.reading import Reading
-from recon.measure.study import Study
 from recon.measure.tracking.growth import masses_of, population_growth, track_growth
 from recon.measure.tracking.tracks import TrackedFrame, Tracks
 from recon.settings import Region, Settings
@@ -134,10 +133,12 @@ class Tracker:
                 return
             if place <= self._last_place or path in self._looked_at:
                 continue
-            if (study := self._read(path)) is None:
+            try:
+                study = open_frame(path, self.method, self.region, self.plan, place)
+            except InputError:
                 self._looked_at.add(path)
                 continue
-            self._tracks = self._tracks.adding(replace(study, place=place))
+            self._tracks = self._tracks.adding(study)
             self._paths.append(path)
             if (now_s := time.monotonic()) > due_s:
                 show(_growth(self._tracks, self._paths, len(places) - place, whole=False))
@@ -147,18 +148,3 @@ class Tracker:
     @property
     def _last_place(self) -> int:
         return self._tracks.frames[-1].number if self._tracks.frames else 0
-
-    def _read(self, path: Path) -> Study | None:
-        """Return the result that `open_series` would take, if there is one."""
-        try:
-            results = enumerate(read_contents(path).results)
-            alike = [
-                index for index, one in results if (one.method, one.region) == (self.method, self.region)
-            ]
-            if not alike:
-                return None
-            study = open_study(path, alike[-1], self.plan)
-            study.surface  # noqa: B018
-        except InputError:
-            return None
-        return study

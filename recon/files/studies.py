@@ -14,7 +14,7 @@ from recon.files.merging import merged
 from recon.measure.plan import History, Plan
 from recon.measure.study import Study
 from recon.result import Result
-from recon.settings import Settings
+from recon.settings import Region, Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,18 +118,24 @@ def open_series(
     check_interval(interval_s)
     for place, path in enumerate(in_order(capture_file.captures_in(folder)), 1):
         try:
-            results = enumerate(capture_file.read_contents(path).results)
-            alike = [i for i, one in results if (one.method, one.region) == (like.method, like.region)]
-            if not alike:
-                raise InputError(f"{path} holds no {like.method} result of the same region.")
-            elapsed_s = interval_s and (place - 1) * interval_s
-            study = replace(open_study(path, alike[-1], plan), place=place, elapsed_s=elapsed_s)
+            study = open_frame(path, like.method, like.region, plan, place, interval_s)
         except InputError as error:
             tell(str(error))
-            continue
-        try:
-            study.surface  # noqa: B018
-        except InputError as error:
-            tell(f"{path} cannot be levelled. {error}")
         else:
             yield study
+
+
+def open_frame(
+    path: Path, method: str, region: Region | None, plan: Plan, place: int, interval_s: float | None = None
+) -> Study:
+    """Return a capture file's newest result of this method and region, as a frame of a series."""
+    results = enumerate(capture_file.read_contents(path).results)
+    if not (alike := [i for i, one in results if (one.method, one.region) == (method, region)]):
+        raise InputError(f"{path} holds no {method} result of the same region.")
+    elapsed_s = interval_s and (place - 1) * interval_s
+    study = replace(open_study(path, alike[-1], plan), place=place, elapsed_s=elapsed_s)
+    try:
+        study.surface  # noqa: B018
+    except InputError as error:
+        raise InputError(f"{path} cannot be levelled. {error}") from error
+    return study

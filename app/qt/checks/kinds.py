@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.calibration.record import STANDARD
 from app.checks import repeat, standard, verify
@@ -98,7 +98,7 @@ class StandardDialog(CheckDialog):
         tip = "The certificate's expanded uncertainty (k = 2)"
         self.uncertainty = QuantityField("nm", 0, 1e-3, decimals=2, blank="k = 2", tip=tip)
         self.name = QLineEdit(placeholderText="serial number", maxLength=standard.LONGEST_NAME)
-        fields = self.step, self.kind, self.value, self.uncertainty, self.name
+        fields: list[QWidget] = [self.step, self.kind, self.value, self.uncertainty, self.name]
         for label, field in zip(("Reading", "Certified", "of", "±", "Name"), fields, strict=True):
             field.setMinimumWidth(105)
             self.add_choice(label, field)
