@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from drivers.setup import SIMULATED_FLAWS
+from recon.calibration import fit_scan
 from recon.capture import Capture, Frame
 from recon.errors import InputError
 from recon.files.opening import open_capture
@@ -20,6 +21,7 @@ from recon.optics import Measured, Optics
 from recon.preview import Preview
 from recon.rig import Rig
 from recon.settings import Region
+from recon.solvers.steps import finish
 from tests.recon.scenes import GEOMETRIES, dome, plateau, scene, step_nm
 
 CPU = torch.device("cpu")
@@ -137,6 +139,18 @@ def test_frames_in_a_diverging_beam_are_focused_and_combined_at_their_own_scales
     assert find_focus(guess).distance_m == pytest.approx(2e-3, rel=0.03)
     with pytest.raises(InputError, match="closer together"):
         reconstruct(replace(capture, frames=(frames[0], Frame(frames[1].pixels, 40e-3))))
+
+
+@pytest.mark.parametrize("stated_m", [None, 0.3])
+def test_a_scan_finds_or_keeps_the_source_of_a_diverging_beam(stated_m):
+    places = np.random.default_rng(1).uniform(20, 204, (16, 2))
+    truth_nm = 90.0 * (sum(dome((224, 224), place, 11, 1) for place in places) > 0)
+    frames = tuple(Frame(lensless(truth_nm, mm / 1e3, 0.3), mm / 1e3) for mm in (-2, -1, 1, 2, 3))
+    rig = Rig((532e-9,), 4e-6, 2e-3, source_distance_m=stated_m)
+    fit = finish(fit_scan(Capture(rig, frames, flat=np.ones_like(frames[0].pixels))))
+    assert fit.rig.source_distance_m == pytest.approx(0.3, rel=0.15)
+    assert fit.rig.optics.distance_scale.values == pytest.approx([0], abs=0.01)
+    assert abs(fit.focus_offset_m) < 30e-6
 
 
 def test_a_distance_on_the_sample_s_side_gives_the_fringes_of_that_side():
