@@ -34,7 +34,10 @@ def unfitted(survey: Survey) -> Mask:
     if not survey.seen.rig.has_arm:  # Light that the map cannot account for sinks the substrate far around.
         sunk = as_array(survey.phase) < -2 * substrate_rad(survey.seen)
         failed = ndimage.binary_propagation(failed, mask=failed | sunk & ~survey.walled)
-    return survey.with_objects(ndimage.binary_fill_holes(missed), 0.03) | survey.with_objects(failed, 0.3)
+    marks = survey.with_objects(ndimage.binary_fill_holes(missed), 0.03) | survey.with_objects(failed, 0.3)
+    # A wrong object that the frame cuts leaves no misfit where its light has gone beyond the edge.
+    border = np.pad(np.zeros([n - 2 for n in marks.shape], bool), 1, constant_values=True)
+    return marks | widened(marks & border, 1.5 * survey.fringe_px)
 
 
 def _has_order(survey: Survey) -> Mask:

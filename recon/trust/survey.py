@@ -77,13 +77,15 @@ class Survey:
     def valleys(self) -> Tensor:
         """True at the thinnest places of a layer that hides its substrate, if there are enough of them.
 
-        Only a flat keeps the illumination out of their levels.
+        Only a flat keeps the illumination out of their levels. A stain bends them, and it takes two colours
+        to show that there is none.
         """
         smooth = as_array(blur(self.phase, self.fringe_px / 4))
         lowest = smooth == ndimage.minimum_filter(smooth, round(_VALLEY_SPACING * min(smooth.shape)))
         margin = round(self.fringe_px)
         lowest[:margin] = lowest[-margin:] = lowest[:, :margin] = lowest[:, -margin:] = False
         usable = self.seen.has_flat and not self.seen.rig.has_arm and not bool(self.substrate.any())
+        usable &= self.estimate.specimen == "clear" and len(self.seen.wavenumbers) == 2
         usable &= not has_edges(self.estimate.phase, self.seen)
         return torch.from_numpy(lowest & (usable and lowest.sum() >= _LEAST_VALLEYS)).to(self.phase.device)
 
