@@ -119,7 +119,6 @@ def check_commands(duoholo):
     output(duoholo, "reconstruct", "lens.h5")
     check_exports(duoholo, "lens.h5")
     check_other_solving(duoholo, "lens.h5")
-    check_tracking(duoholo)
 
 
 def wait_for(what, find, window):
@@ -175,7 +174,9 @@ def main():
             check_commands(duoholo)
             if sys.platform == "linux":
                 check_window(duoholo, folder / "home")
-            check_calibration(duoholo, folder / "home")
+            if source != "wheel":  # These show that a bundle lacks no module; pip sees to that.
+                check_tracking(duoholo)
+                check_calibration(duoholo, folder / "home")
             check_thickness(duoholo, "lens.h5")
         finally:
             os.chdir(ROOT)
