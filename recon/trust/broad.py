@@ -45,6 +45,6 @@ def lost_feet(survey: Survey) -> Mask:
     top, slope, (lowest, highest) = objects.greatest(phase), as_array(survey.slope), _FOOT_RAD
     zones = (phase > lowest) & (phase < highest), abs(phase / top[objects.numbers].clip(1e-6) - 0.5) < 0.25
     foot, flank = (objects.means(slope * zone) / (objects.means(zone) + 1e-9) for zone in zones)
-    whole = objects.means(np.pad(np.zeros([n - 2 for n in phase.shape], bool), 1, constant_values=True)) == 0
+    whole = objects.means(survey.border) == 0
     rimless = whole & (top > 2 * highest) & (foot < _RIMLESS * flank) & (foot * survey.fringe_px < 2)
     return widened(objects.whole(rimless) & ~survey.walled, 2 * survey.fringe_px)

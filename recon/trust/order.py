@@ -36,8 +36,7 @@ def unfitted(survey: Survey) -> Mask:
         failed = ndimage.binary_propagation(failed, mask=failed | sunk & ~survey.walled)
     marks = survey.with_objects(ndimage.binary_fill_holes(missed), 0.03) | survey.with_objects(failed, 0.3)
     # A wrong object that the frame cuts leaves no misfit where its light has gone beyond the edge.
-    border = np.pad(np.zeros([n - 2 for n in marks.shape], bool), 1, constant_values=True)
-    return marks | widened(marks & border, 1.5 * survey.fringe_px)
+    return marks | widened(marks & survey.border, 1.5 * survey.fringe_px)
 
 
 def _has_order(survey: Survey) -> Mask:

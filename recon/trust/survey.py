@@ -33,6 +33,11 @@ class Survey:
         """(frame, channel, y, x)."""
 
     @cached_property
+    def border(self) -> Mask:
+        """The frame's outermost pixels."""
+        return np.pad(np.zeros([n - 2 for n in self.phase.shape], bool), 1, constant_values=True)
+
+    @cached_property
     def edges(self) -> Edges:
         return Edges.of(self.estimate.phase)
 

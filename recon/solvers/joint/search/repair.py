@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from scipy import ndimage
 from skimage.morphology import reconstruction
 from torch import Tensor
@@ -84,8 +83,9 @@ def _borrowed(
 def _unfolded(candidate: Candidate, bad: Tensor) -> Work[tuple[Candidate, Tensor] | None]:
     """Turn each crater inside out about its rim, where the arm's fringes have turned."""
     smooth = blur(candidate.phase, 1).cpu().numpy()
-    seed = np.pad(np.full_like(smooth[1:-1, 1:-1], np.inf), 1, constant_values=-np.inf)
-    filled = reconstruction(np.maximum(seed.clip(None, smooth.max()), smooth), smooth, "erosion")
+    seed = smooth.copy()
+    seed[1:-1, 1:-1] = smooth.max()
+    filled = reconstruction(seed, smooth, "erosion")
     craters = (filled > smooth + 0.02) & (smooth > _LOWEST_CRATER_RAD)
     craters = ndimage.binary_propagation(bad.cpu().numpy() & craters, mask=craters)
     if (depth := craters * (filled - smooth)).max() < _SHALLOWEST_CRATER_RAD:
